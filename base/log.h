@@ -1,0 +1,34 @@
+/*
+ * Lines for the user on stderr. Arguments may come from the workload: control characters and malformed
+ * UTF-8 are escaped, so one call is always one line of plain text.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/bytes.h"
+
+/* The exit status of a run that failed through no doing of the workload's. */
+#define EXIT_OWN_FAILURE 125
+
+/* Prints "sentry: MESSAGE". */
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints the same, and exits with EXIT_OWN_FAILURE. */
+_Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Notes, once for each call site, that the workload asked for something that we lack. Silent unless enabled.
+ */
+#define LOG_UNSUPPORTED(...)                                                                                 \
+	do {                                                                                                 \
+		static bool logged;                                                                          \
+		if (log_unsupported_enabled && !logged)                                                      \
+			log_line("unsupported: " __VA_ARGS__);                                               \
+		logged = true;                                                                               \
+	} while (0)
+
+extern bool log_unsupported_enabled;
+
+/* Appends `message` to `line` with everything that a terminal would act on written as \xNN. */
+void log_escape(struct writer *line, struct bytes message);

@@ -1,0 +1,11 @@
+/* Ending a sandbox from outside. All its processes share one host session, which none of them can leave. */
+#pragma once
+
+#include <sys/types.h>
+
+/*
+ * Kills every other process of the session and reaps those that are the caller's children, until none is left
+ * alive. The caller is a subreaper above them, and is the session's leader or has not yet reaped it, so the
+ * id cannot have been reused. The leader is killed but not reaped. Reads /proc.
+ */
+void session_sweep(pid_t session);

@@ -1,0 +1,32 @@
+# Compiler and linker settings for the whole tree.
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+add_compile_definitions(_GNU_SOURCE)
+
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes
+  $<$<C_COMPILER_ID:GNU>:-Wjump-misses-init>
+  $<$<BOOL:${SENTRY_WERROR}>:-Werror>
+  -fstack-protector-strong -fstack-clash-protection -fno-strict-aliasing
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
+
+# Linking `hardened` marks a target as our own code, as opposed to a workload or a build tool.
+add_library(hardened INTERFACE)
+if(SENTRY_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(hardened INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_compile_definitions(hardened INTERFACE SENTRY_SANITIZE)
+  target_link_options(hardened INTERFACE ${sanitizers})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  target_compile_options(hardened INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
+pkg_check_modules(bsd REQUIRED libbsd)

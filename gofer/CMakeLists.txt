@@ -1,0 +1,1 @@
+add_library(gofer_rpc INTERFACE)

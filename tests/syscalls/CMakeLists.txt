@@ -1,0 +1,30 @@
+# Each folder is a suite: one ordinary Linux program, which must pass natively and on every platform.
+# Suites named fs_* also run in a shared host folder and in an overlay.
+add_library(syscall_harness STATIC harness.c)
+target_link_libraries(syscall_harness PUBLIC PkgConfig::cmocka pthread rt m)
+
+function(add_suite_run name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS syscalls TIMEOUT 300)
+endfunction()
+
+set(here ${CMAKE_CURRENT_BINARY_DIR})
+set(run ${PROJECT_BINARY_DIR}/sentry run)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(TRANSFORM sources REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+foreach(suite ${suites})
+  file(GLOB suite_sources ${suite}/*.c)
+  add_executable(suite_${suite} ${suite_sources})
+  target_link_libraries(suite_${suite} syscall_harness)
+
+  set(program ${here}/suite_${suite})
+  add_suite_run(native/${suite} ${program})
+  foreach(platform seccomp ptrace)
+    add_suite_run(${platform}/${suite} ${run} --platform ${platform} ${program})
+  endforeach()
+  if(suite MATCHES "^fs_")
+    add_suite_run(shared/${suite} ${run} --env TMPDIR=${here} ${program})
+    add_suite_run(overlay/${suite} ${run} --overlay ${here}:/scratch --env TMPDIR=/scratch ${program})
+  endif()
+endforeach()
