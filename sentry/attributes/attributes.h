@@ -1,0 +1,103 @@
+/*
+ * The settings and accounts that tasks and processes carry, and what becomes of them at fork, exec and exit.
+ * None of the hooks fails, and only those marked so block.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi/resource.h"
+#include "base/containers.h"
+#include "platform/platform.h"
+
+struct cred;
+struct process;
+struct task;
+
+#define MAX_CPUS 1024
+
+struct cpu_mask {
+	uint64_t words[MAX_CPUS / 64];
+};
+
+/* Kept, inherited and reported. The host's scheduler is not told. */
+struct scheduling {
+	uint32_t policy;
+	int32_t nice;
+	uint32_t priority;
+	bool reset_on_fork;
+	uint64_t runtime_ns, deadline_ns, period_ns; /* of SCHED_DEADLINE */
+	uint16_t io_priority;
+	struct cpu_mask affinity;
+};
+
+struct usage {
+	struct cpu_time cpu;
+	uint64_t peak_resident_bytes;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t voluntary_switches; /* counted by task_block */
+};
+
+struct task_attributes {
+	struct scheduling scheduling;
+	uint32_t personality;
+	int32_t parent_death_signal;
+	bool no_new_privs;
+	uint64_t timer_slack_ns;
+	uint64_t default_timer_slack_ns;
+	uint32_t machine_check_policy;
+	struct seccomp_filter *seccomp_filter;
+	uint32_t seccomp_mode; /* 0 for none */
+	guest_addr robust_list;
+	LIST_HEAD(, futex_waiter) lock_waiters; /* for the priority-inheritance futexes that it holds */
+	struct usage usage;                     /* but for that of its present platform thread */
+};
+
+struct process_attributes {
+	struct lx_rlimit limits[LX_RLIMIT_COUNT];
+	bool dumpable;
+	bool child_subreaper;
+	bool huge_pages_disabled;
+	int32_t oom_score_adjustment;
+	uint32_t membarrier_registrations;
+	struct process_timers *timers; /* NULL until it has any */
+	struct usage exited_threads;
+	struct usage children;
+};
+
+/* Defaults for the first task and its process, which are zeroed. `task->process` is set. */
+void attributes_init(struct task *task, const struct lx_rlimit limits[LX_RLIMIT_COUNT]);
+
+/*
+ * Fills in a zeroed child, and its process if that is not the parent's. `child->process` is set. Call it
+ * after the last step of clone that can fail, or undo it with attributes_exit_task.
+ */
+void attributes_fork(struct task *child, const struct task *parent);
+
+/* Past execve's point of no return. Commits `cred`; it and `secure` come from cred_for_exec. */
+void attributes_exec(struct task *task, const struct cred *cred, bool secure);
+
+/*
+ * Accounts for a platform thread that the task has given up, at exec or exit. Read `cpu` from it last thing,
+ * and call this where `task->thread` changes. `memory` is NULL or platform_thread_finish's, and may follow in
+ * a second call with no `cpu`.
+ */
+void usage_add_thread(struct task *task, struct cpu_time cpu, const struct memory_usage *memory);
+
+/* After that, at exit, while `task->process` is still set. Moves the task's usage to its process. */
+void attributes_exit_task(struct task *task);
+/* When the last task has exited. Ends the process's timers. */
+void attributes_exit_process(struct process *process);
+/* When wait reaps a child. */
+void usage_add_child(struct process *parent, const struct process *child);
+
+struct usage task_usage(const struct task *task);
+struct usage process_usage(const struct process *process);
+/* As wait4 reports a child: with what its own reaped children used. */
+struct lx_rusage process_rusage_with_children(const struct process *process);
+struct lx_rusage usage_to_rusage(const struct usage *usage);
+
+/* The soft limit. */
+uint64_t task_limit(const struct task *task, enum lx_resource resource);
