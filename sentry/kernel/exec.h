@@ -1,0 +1,11 @@
+/* Replacing the program of the calling task. */
+#pragma once
+
+#include "sentry/kernel/task.h"
+
+/*
+ * Blocks. execve with arguments in the Sentry's memory; both arrays end in NULL, and PATH is not searched.
+ * On failure the task is as it was, so another path can be tried.
+ */
+MUST_CHECK int task_execute(struct task *task, const char *path, const char *const *arguments,
+                            const char *const *environment);

@@ -1,0 +1,27 @@
+/* The root of all kernel state. Start-up fills `host`, `namespaces` and `users` before it calls init_start.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/containers.h"
+
+#define KERNEL_DEFAULT_TASK_LIMIT 16384
+#define KERNEL_DEFAULT_PID_MAX 4194304
+
+struct kernel {
+	const struct host_facts *host;
+	struct namespace_set *namespaces; /* the root ones */
+	struct user_namespace *users;     /* the root one */
+	struct task *init;                /* the built-in PID 1 */
+
+	uint32_t task_count; /* zombies included */
+	uint32_t task_limit;
+	uint32_t running_count; /* tasks that are neither blocked nor stopped */
+	int32_t pid_max;
+	uint64_t fork_count; /* since start-up, as is the next */
+	uint64_t switch_count;
+	RB_HEAD(account_tree, user_account) accounts;
+};
+
+extern struct kernel kernel;

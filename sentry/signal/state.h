@@ -1,0 +1,51 @@
+/* What tasks and processes hold about signals. Only sentry/signal changes it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "abi/signal.h"
+#include "base/containers.h"
+#include "sentry/kernel/wait.h"
+
+struct signal_account;
+
+/* One pending instance of a signal. A timer embeds its own: see signal_send_queued. */
+struct queued_signal {
+	struct lx_siginfo info;
+	/* Set if the entry is embedded. Called as it is delivered, to amend `info`; must not block. */
+	void (*dequeued)(struct queued_signal *entry, struct lx_siginfo *info);
+	struct signal_queue *queue;     /* NULL unless pending */
+	struct signal_account *account; /* what it is charged to, if anything */
+	TAILQ_ENTRY(queued_signal) link;
+};
+
+/* A signal may be in `set` with no entry, if there was no room for one. */
+struct signal_queue {
+	lx_sigset set;
+	TAILQ_HEAD(, queued_signal) entries;
+};
+
+/* Shared by CLONE_SIGHAND. */
+struct signal_actions {
+	uint32_t references;
+	struct lx_sigaction of[LX_SIGNAL_MAX + 1]; /* indexed by number */
+};
+
+struct task_signals {
+	struct signal_queue pending;
+	lx_sigset blocked;
+	lx_sigset saved_blocked; /* to go back to after the current syscall, if `has_saved_blocked` */
+	bool has_saved_blocked;
+	lx_sigset awaited; /* blocked signals that sigtimedwait is waiting for */
+	struct lx_signal_stack alternate_stack;
+	/* The last fault, as signal frames report it. */
+	uint64_t fault_vector;
+	uint64_t fault_error_code;
+	guest_addr fault_address;
+};
+
+struct process_signals {
+	struct signal_queue pending;
+	struct signal_actions *actions;
+	struct wait_queue arrivals; /* woken for each signal to the process or to one of its tasks */
+};
