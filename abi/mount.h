@@ -1,0 +1,38 @@
+/* Mounting, and what statfs says of a mount. */
+#pragma once
+
+#include "abi/types.h"
+
+#define LX_MS_RDONLY 0x1U
+#define LX_MS_NOSUID 0x2U
+#define LX_MS_NODEV 0x4U
+#define LX_MS_NOEXEC 0x8U
+#define LX_MS_SYNCHRONOUS 0x10U
+#define LX_MS_REMOUNT 0x20U
+#define LX_MS_MANDLOCK 0x40U
+#define LX_MS_DIRSYNC 0x80U
+#define LX_MS_NOSYMFOLLOW 0x100U
+#define LX_MS_NOATIME 0x400U
+#define LX_MS_NODIRATIME 0x800U
+#define LX_MS_BIND 0x1000U
+#define LX_MS_MOVE 0x2000U
+#define LX_MS_REC 0x4000U
+#define LX_MS_SILENT 0x8000U
+#define LX_MS_UNBINDABLE 0x20000U
+#define LX_MS_PRIVATE 0x40000U
+#define LX_MS_SLAVE 0x80000U
+#define LX_MS_SHARED 0x100000U
+#define LX_MS_RELATIME 0x200000U
+#define LX_MS_STRICTATIME 0x1000000U
+#define LX_MS_NOUSER 0x80000000U
+#define LX_MS_MGC_VAL 0xc0ed0000U
+#define LX_MS_MGC_MSK 0xffff0000U
+
+#define LX_MNT_FORCE 1U
+#define LX_MNT_DETACH 2U
+#define LX_MNT_EXPIRE 4U
+#define LX_UMOUNT_NOFOLLOW 8U
+
+#define LX_ST_VALID 0x20U
+#define LX_ST_RELATIME 0x1000U
+#define LX_ST_NOSYMFOLLOW 0x2000U

@@ -1,0 +1,71 @@
+/* Mounts and mount namespaces. Nothing here blocks or checks a capability. */
+#pragma once
+
+#include "abi/mount.h"
+#include "sentry/namespace/namespace.h"
+#include "sentry/vfs/filesystem.h"
+#include "sentry/vfs/path.h"
+
+/* Linux's fs.mount-max, for each namespace. */
+#define MOUNT_MAX_COUNT 100000
+
+struct mount {
+	uint32_t references; /* being attached holds one */
+	uint32_t id;
+	uint32_t flags; /* LX_MS_RDONLY, NOSUID, NODEV, NOEXEC, NOSYMFOLLOW, NOATIME, NODIRATIME, RELATIME */
+	uint32_t locked_flags; /* those that a less privileged namespace may not clear */
+	bool locked;           /* to its parent, so that what it hides stays hidden */
+	bool unbindable;
+	bool expiring;
+	uint32_t writers;
+	char *source;
+	struct filesystem *filesystem; /* NULL for the mount of files without a name */
+	struct dentry *root;
+	struct mount_namespace *namespace; /* NULL once detached; not counted */
+	struct mount *parent;              /* NULL for the root of a tree; not counted */
+	struct dentry *mountpoint;
+	struct peer_group *peers;  /* of a shared mount */
+	struct peer_group *master; /* of a slave */
+	struct mount *copy;        /* only while a tree is being copied */
+	TAILQ_HEAD(, mount) children;
+	TAILQ_ENTRY(mount) sibling_link;
+	LIST_ENTRY(mount) peer_link;
+	LIST_ENTRY(mount) slave_link;
+	RB_ENTRY(mount) mountpoint_link;
+};
+
+struct mount_namespace {
+	struct namespace namespace;
+	struct mount *root;
+	uint32_t mount_count;
+};
+
+struct mount *mount_ref(struct mount *mount);
+void mount_unref(struct mount *mount);
+DEFINE_OWNED(mount, mount_unref)
+
+/* `source` is the first column of /proc/mounts. */
+MUST_CHECK int mount_namespace_new(struct user_namespace *owner, struct filesystem *root, const char *source,
+                                   uint32_t flags, struct mount_namespace **out);
+/* Moves `context`, which may be NULL, to the same places in the copy. */
+MUST_CHECK int mount_namespace_copy(struct user_namespace *owner, struct mount_namespace *original,
+                                    struct fs_context *context, struct mount_namespace **out);
+/* The topmost directory at "/", as new references. */
+struct path mount_namespace_root(struct mount_namespace *namespace);
+/* For setns: makes that the root and working directory of `context`. */
+void mount_namespace_enter(struct mount_namespace *namespace, struct fs_context *context);
+
+/* Mounts on top of `target`; -ENOTDIR unless both are directories, or neither. Takes its own references. */
+MUST_CHECK int mount_filesystem(struct filesystem *filesystem, const char *source, uint32_t flags,
+                                const struct path *target);
+/* Shows `source` at `target` too, with the flags of its mount and `added_flags`. */
+MUST_CHECK int mount_bind(const struct path *source, const struct path *target, bool recursive,
+                          uint32_t added_flags);
+
+bool mount_is_read_only(const struct mount *mount);
+/* Whether exec honours set-id bits and file capabilities there. */
+bool mount_allows_set_id(const struct task *task, const struct mount *mount);
+
+/* The text of /proc/PID/mounts and /proc/PID/mountinfo: what lies at or below `root`. */
+void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root);
+void mount_print_mountinfo(struct text *out, struct mount_namespace *namespace, const struct path *root);
