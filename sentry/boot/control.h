@@ -22,8 +22,9 @@ enum control_kind {
 	CONTROL_SIGNAL_JOB,        /* for the command's process group */
 	CONTROL_SIGNAL_FOREGROUND, /* for the terminal's foreground group; with no terminal, as the last */
 	CONTROL_STREAM_READY,      /* `subject` is a stream that has input, or has hung up */
-	/* To the launcher. All but the first carry an `error`, and the Sentry exits after them. */
+	/* To the launcher. All but the first two carry an `error`, and the Sentry exits after them. */
 	CONTROL_COMMAND_STOPPED, /* `subject` is the signal */
+	CONTROL_COMMAND_CONTINUED,
 	CONTROL_MOUNT_FAILED,    /* `subject` is the mount's index */
 	CONTROL_FOLDER_FAILED,   /* the working folder cannot be entered */
 	CONTROL_COMMAND_MISSING, /* no such file was found */

@@ -1,0 +1,11 @@
+/* Finds out the host facts of a description. */
+#pragma once
+
+#include "base/text.h"
+#include "sentry/boot/host_facts.h"
+
+/*
+ * Also raises this process's soft limit on descriptors as far as it goes, for the Sentry and the Gofer to
+ * inherit. The facts point into `cpuinfo`.
+ */
+MUST_CHECK int host_probe(struct host_facts *facts, struct text *cpuinfo);

@@ -1,0 +1,9 @@
+/* Says why a sandbox did not get as far as its command, and which option mends that. The report is
+ * distrusted. */
+#pragma once
+
+#include "sentry/boot/control.h"
+#include "sentry/boot/description.h"
+
+/* Prints one line, and returns the exit status. */
+int boot_failure_explain(const struct description *description, struct control_message failure);
