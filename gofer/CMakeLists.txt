@@ -1,1 +1,14 @@
-add_library(gofer_rpc INTERFACE)
+folder_sources(sources)
+
+set(rpc_sources ${sources})
+list(FILTER rpc_sources INCLUDE REGEX "^rpc/")
+add_library(gofer_rpc STATIC ${rpc_sources})
+target_link_libraries(gofer_rpc PUBLIC base)
+
+set(fs_sources ${sources})
+list(FILTER fs_sources INCLUDE REGEX "^fs/")
+add_library(gofer_fs STATIC ${fs_sources})
+target_link_libraries(gofer_fs PUBLIC gofer_rpc)
+add_filter(gofer_fs fs/gofer_filter.c)
+
+add_program(sentry-gofer STATIC SOURCES fs/main.c LIBRARIES gofer_fs)

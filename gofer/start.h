@@ -21,6 +21,8 @@
 enum gofer_access {
 	GOFER_WRITABLE = 'w',
 	GOFER_READ_ONLY = 'r',
+	/* Read-only, also where a writable root contains it: for a share that covers its own place in one. */
+	GOFER_PROTECTED = 'g',
 	/* Read-only, and only what any user of the host may read. */
 	GOFER_PUBLIC = 'p',
 };

@@ -1,0 +1,71 @@
+/* Every host call that the file Gofer may make once it serves. Any other kills it. */
+#include "base/filter.h"
+
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/containers.h"
+#include "gofer/start.h"
+
+#define PERMISSIONS (S_ISVTX | ACCESSPERMS)
+#define ALWAYS(name, why)                                                                                    \
+	{                                                                                                    \
+		.call = (name), .reason = (why)                                                              \
+	}
+#define ONLY_IF(name, why, ...)                                                                              \
+	{                                                                                                    \
+		.call = (name), .reason = (why), .conditions = { __VA_ARGS__ }                               \
+	}
+
+static const struct filter_rule rules[] = {
+        ONLY_IF("recvmsg", "requests", ARG_INT_IS(0, GOFER_SOCKET_FD)),
+        ONLY_IF("sendmsg", "replies", ARG_INT_IS(0, GOFER_SOCKET_FD)),
+        ALWAYS("close", "released handles, and descriptors once handed over"),
+        ALWAYS("exit_group", "the end, when the socket closes"),
+
+        ONLY_IF("openat", "handles and regular files; never a new set-id file", ARG_WITHIN(3, PERMISSIONS)),
+        ALWAYS("statx", "attributes, and the check that a directory is within its root"),
+        ALWAYS("fstatfs", "free space, and the type of a filesystem"),
+        ALWAYS("readlinkat", "the text of a symlink"),
+        ALWAYS("getdents64", "listings"),
+        ALWAYS("lseek", "the next page of a listing"),
+
+        ONLY_IF("mkdirat", "directories", ARG_WITHIN(2, PERMISSIONS)),
+        ONLY_IF("mknodat", "FIFOs; never a device", ARG_MASKED_IS(2, ~PERMISSIONS, S_IFIFO)),
+        ONLY_IF("mknodat", "the names of sockets", ARG_MASKED_IS(2, ~PERMISSIONS, S_IFSOCK)),
+        ALWAYS("symlinkat", "symlinks"),
+        ALWAYS("linkat", "hard links"),
+        ALWAYS("unlinkat", "removal"),
+        ONLY_IF("renameat2", "renames; never a whiteout", ARG_WITHIN(4, RENAME_NOREPLACE | RENAME_EXCHANGE)),
+        ONLY_IF("fchmodat", "permissions; never set-user-id", ARG_WITHIN(2, PERMISSIONS | S_ISGID)),
+        ALWAYS("utimensat", "times"),
+        ALWAYS("fsync", "directories, whose descriptors the Sentry never has"),
+
+        ALWAYS("getxattr", "user attributes, and the check for file capabilities"),
+        ALWAYS("setxattr", "user attributes"),
+        ALWAYS("listxattr", "user attributes"),
+        ALWAYS("removexattr", "user attributes"),
+
+        ALWAYS("inotify_init1", "reports of the host's changes"),
+        ALWAYS("inotify_add_watch", "reports of the host's changes"),
+        ALWAYS("inotify_rm_watch", "a released handle's watch"),
+        ALWAYS("dup", "the Sentry's copy of the inotify descriptor"),
+
+#ifdef SENTRY_SANITIZE
+        ALWAYS("write", "a sanitizer's report"),
+        ALWAYS("getpid", "a sanitizer's report"),
+        ALWAYS("gettid", "a sanitizer's report"),
+        ALWAYS("mmap", "a sanitizer's own memory"),
+        ALWAYS("munmap", "a sanitizer's own memory"),
+        ALWAYS("madvise", "a sanitizer's own memory"),
+        ALWAYS("sigaltstack", "AddressSanitizer, before a call that does not return"),
+#endif
+};
+
+const struct filter_table filter_table = {
+        .rules = rules,
+        .rule_count = ARRAY_SIZE(rules),
+        .matched = SECCOMP_RET_ALLOW,
+        .unmatched = SECCOMP_RET_KILL_PROCESS,
+};

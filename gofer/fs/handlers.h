@@ -1,0 +1,31 @@
+/* One function for each kind of request. gofer/rpc/request.h says what each takes and answers. */
+#pragma once
+
+#include "gofer/fs/server.h"
+
+/* reading.c */
+MUST_CHECK int serve_walk(struct call *call);
+MUST_CHECK int serve_stat(struct call *call);
+MUST_CHECK int serve_open(struct call *call);
+MUST_CHECK int serve_read_link(struct call *call);
+MUST_CHECK int serve_list(struct call *call);
+MUST_CHECK int serve_stat_filesystem(struct call *call);
+MUST_CHECK int serve_watch(struct call *call);
+
+/* writing.c */
+MUST_CHECK int serve_create(struct call *call);
+MUST_CHECK int serve_create_unnamed(struct call *call);
+MUST_CHECK int serve_make_node(struct call *call);
+MUST_CHECK int serve_make_symlink(struct call *call);
+MUST_CHECK int serve_link(struct call *call);
+MUST_CHECK int serve_remove(struct call *call);
+MUST_CHECK int serve_rename(struct call *call);
+MUST_CHECK int serve_set_mode(struct call *call);
+MUST_CHECK int serve_set_times(struct call *call);
+MUST_CHECK int serve_sync(struct call *call);
+
+/* xattr.c */
+MUST_CHECK int serve_get_xattr(struct call *call);
+MUST_CHECK int serve_set_xattr(struct call *call);
+MUST_CHECK int serve_remove_xattr(struct call *call);
+MUST_CHECK int serve_list_xattrs(struct call *call);

@@ -1,0 +1,96 @@
+/* sentry-gofer: the only process of a sandbox that reaches host files. gofer/start.h describes its arguments.
+ */
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/math.h"
+#include "gofer/fs/confine.h"
+#include "gofer/fs/node.h"
+
+/* For the socket, inotify, and what one request opens in passing. */
+#define SPARE_DESCRIPTORS 16
+/* Enough for a few walks of full length. */
+#define MIN_FREE_HANDLES (4 * GOFER_MAX_STEPS)
+
+static struct server server = {0};
+
+static int root_open(const char *path, struct node *root)
+{
+	const struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+	OWNED(host_fd) file = {TRY(host_call(SYS_openat2, AT_FDCWD, path, &how, sizeof how))};
+	struct gofer_attributes attributes;
+	TRY(attributes_read(&server, file.number, "", &attributes));
+
+	root->in_use = true;
+	root->fd = host_fd_take(&file);
+	root->type = attributes.mode & S_IFMT;
+	root->device = attributes.device;
+	root->inode = attributes.inode;
+	return 0;
+}
+
+static void root_add(const char *argument)
+{
+	const char letters[] = {GOFER_WRITABLE, GOFER_READ_ONLY, GOFER_PROTECTED, GOFER_PUBLIC};
+	if (!memchr(letters, argument[0], sizeof letters) || argument[1] != ':' || argument[2] != '/')
+		log_fatal("%s: '%s' is not ACCESS:/PATH; this program is started by sentry", GOFER_PROGRAM,
+		          argument);
+
+	const char *path = argument + 2;
+	struct node root = {.access = argument[0], .root = server.root_count};
+	const int error = root_open(path, &root);
+	if (error < 0)
+		log_fatal("cannot share %s: %s", path, error_text(error));
+	if (!S_ISDIR(root.type) && !S_ISREG(root.type))
+		log_fatal("cannot share %s: it is neither a folder nor a regular file", path);
+	if (file_controls_kernel(root.fd))
+		log_fatal("cannot share %s: its files are controls of the host's kernel", path);
+
+	server.has_protected_root |= root.access == GOFER_PROTECTED;
+	server.nodes[server.root_count++] = root;
+}
+
+static uint32_t handles_affordable(uint32_t root_count)
+{
+	struct rlimit limit;
+	const uint32_t needed = root_count + MIN_FREE_HANDLES + SPARE_DESCRIPTORS;
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur < needed)
+		log_fatal("the limit on open files is too low for the file Gofer; raise it with ulimit -n %u",
+		          needed);
+	return MIN(limit.rlim_cur - SPARE_DESCRIPTORS, GOFER_MAX_HANDLES);
+}
+
+int main(int argc, char **argv)
+{
+	struct stat socket;
+	if (fstat(GOFER_SOCKET_FD, &socket) < 0 || !S_ISSOCK(socket.st_mode))
+		log_fatal("%s is started by sentry, not by hand", GOFER_PROGRAM);
+	if (argc - 1 > GOFER_MAX_ROOTS)
+		log_fatal("at most %d folders and files can be shared", GOFER_MAX_ROOTS);
+	close(STDIN_FILENO);
+	close(STDOUT_FILENO);
+	closefrom(GOFER_SOCKET_FD + 1);
+	umask(0);
+
+	server.user = geteuid();
+	server.group = getegid();
+	server.inotify_fd = -1;
+	server.handle_count = handles_affordable(argc - 1);
+
+	const bool may_mount = confine_enter_namespaces(&server);
+	for (int i = 1; i < argc; i++)
+		root_add(argv[i]);
+	if (chdir("/proc/self/fd") < 0)
+		log_fatal("the file Gofer needs /proc to be mounted: %s", error_text(-errno));
+	confine_finish(&server, may_mount && confine_detach_roots(&server));
+
+#ifndef SENTRY_SANITIZE
+	close(STDERR_FILENO);
+#endif
+	_exit(server_run(&server, GOFER_SOCKET_FD) < 0 ? EXIT_OWN_FAILURE : 0);
+}

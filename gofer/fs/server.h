@@ -1,0 +1,46 @@
+/* The state of the file Gofer, and its loop. Everything that arrives on the socket is distrusted. */
+#pragma once
+
+#include "base/host.h"
+#include "gofer/rpc/reply.h"
+#include "gofer/start.h"
+
+/* What a handle stands for. */
+struct node {
+	bool in_use;
+	/* On a filesystem through which the host's kernel is controlled: it shows nothing. */
+	bool opaque;
+	enum gofer_access access;
+	int fd;        /* O_PATH */
+	int watch;     /* an inotify watch descriptor, or 0 */
+	uint32_t type; /* S_IFMT bits */
+	uint32_t root;
+	uint32_t depth; /* below the root, when last checked */
+	uint64_t device;
+	uint64_t inode;
+};
+
+struct server {
+	uint32_t user; /* on the host */
+	uint32_t group;
+	/* Set if so, in which case id 0 is the Gofer's own and no other is mapped. */
+	bool in_user_namespace;
+	bool has_protected_root;
+	int inotify_fd; /* -1 until the first watch */
+	bool inotify_shared;
+	uint32_t root_count;
+	uint32_t handle_count;
+	struct node nodes[GOFER_MAX_HANDLES];
+};
+
+/* One request being served. */
+struct call {
+	struct server *server;
+	const struct gofer_request *request;
+	struct node *node; /* that of the request's handle, already checked to lie within its root */
+	struct writer reply;
+	struct host_fd attached;
+};
+
+/* Greets, then serves until the socket closes, which is success. */
+MUST_CHECK int server_run(struct server *server, int socket);

@@ -1,0 +1,130 @@
+/*
+ * What the Sentry may ask of the file Gofer. The Gofer distrusts every request.
+ *
+ * A handle is a small number that stands for one host file. Handle N is root N for good. The Sentry picks the
+ * numbers of all others, below the greeting's handle_count; to reuse one lets go of its old file. A name is
+ * one component: never "", "." or "..", nor with a '/'.
+ *
+ * A request is one message: u8 kind | u8 count | u32 handles to let go of first | the fields that the kind
+ * lists, in the order of struct gofer_request. Each gets one reply: i32 zero or negative errno | on success,
+ * what follows the arrow. reply.h has those formats.
+ */
+#pragma once
+
+#include "base/bytes.h"
+
+#define GOFER_PROTOCOL_VERSION 1
+
+#define GOFER_MAX_NAME_BYTES 255
+#define GOFER_MAX_TEXT_BYTES 4095
+#define GOFER_MAX_XATTR_BYTES 65536
+#define GOFER_MAX_MESSAGE_BYTES (GOFER_MAX_XATTR_BYTES + 1024)
+#define GOFER_MAX_HANDLES 16384
+#define GOFER_MAX_RELEASES 64
+#define GOFER_MAX_STEPS 16
+
+enum gofer_kind {
+	/* Nothing but the handles to let go of. */
+	GOFER_RELEASE = 1,
+	/*
+	 * handle, flags, steps -> walk. Stops at the first name that fails or is no directory. With
+	 * GOFER_OPEN_READ, a regular file that the last step reaches is also opened, and its descriptor
+	 * attached.
+	 */
+	GOFER_WALK,
+	/* handle -> attributes */
+	GOFER_STAT,
+	/* handle, flags (GOFER_OPEN_*) -> attributes and a descriptor. For regular files alone. */
+	GOFER_OPEN,
+	/* handle -> string */
+	GOFER_READ_LINK,
+	/* handle, offset (0, or the next_offset of the page before) -> page */
+	GOFER_LIST,
+	/* handle -> usage */
+	GOFER_STAT_FILESYSTEM,
+	/* handle, name, new_handle, mode -> attributes and a read-write descriptor of a new regular file */
+	GOFER_CREATE,
+	/* handle, new_handle, mode -> the same, for a file that has no name until it is linked */
+	GOFER_CREATE_UNNAMED,
+	/* handle, name, new_handle, mode (of a directory, FIFO or socket) -> attributes */
+	GOFER_MAKE_NODE,
+	/* handle, name, new_handle, text (the target) -> attributes */
+	GOFER_MAKE_SYMLINK,
+	/* handle, name, other_handle (the file that gets the name) -> attributes */
+	GOFER_LINK,
+	/* handle, name, flags (GOFER_REMOVE_*) */
+	GOFER_REMOVE,
+	/* handle, name, other_handle, other_name, flags (GOFER_RENAME_*) */
+	GOFER_RENAME,
+	/* handle, mode -> attributes. Set-id bits are left out. */
+	GOFER_SET_MODE,
+	/* handle, times -> attributes */
+	GOFER_SET_TIMES,
+	/* handle (a directory) */
+	GOFER_SYNC,
+	/* handle, text (a name that starts with "user.") -> blob */
+	GOFER_GET_XATTR,
+	/* handle, flags (GOFER_XATTR_*), text, data */
+	GOFER_SET_XATTR,
+	/* handle, text */
+	GOFER_REMOVE_XATTR,
+	/* handle -> blob of NUL-terminated names */
+	GOFER_LIST_XATTRS,
+	/*
+	 * handle -> watch. The first reply also brings the inotify descriptor on which all changes are
+	 * reported. A watch lasts as long as its handle.
+	 */
+	GOFER_WATCH,
+	GOFER_KIND_END,
+};
+
+#define GOFER_OPEN_READ 1U
+#define GOFER_OPEN_WRITE 2U
+#define GOFER_REMOVE_DIRECTORY 1U
+#define GOFER_RENAME_NO_REPLACE 1U
+#define GOFER_RENAME_EXCHANGE 2U
+#define GOFER_XATTR_CREATE 1U
+#define GOFER_XATTR_REPLACE 2U
+
+/* In place of the nanoseconds of a time to set. */
+#define GOFER_TIME_NOW 1000000000U
+#define GOFER_TIME_KEEP 1000000001U
+
+struct gofer_time {
+	int64_t seconds;
+	uint32_t nanoseconds;
+};
+
+struct gofer_step {
+	const char *name;
+	uint32_t new_handle;
+};
+
+/* Strings and data are borrowed. */
+struct gofer_request {
+	enum gofer_kind kind;
+	uint8_t release_count;
+	uint32_t releases[GOFER_MAX_RELEASES];
+
+	uint32_t handle;
+	const char *name;
+	uint32_t other_handle;
+	const char *other_name;
+	uint32_t new_handle;
+	uint32_t flags;
+	uint32_t mode;
+	uint64_t offset;
+	struct gofer_time access_time;
+	struct gofer_time modify_time;
+	const char *text;
+	struct bytes data;
+	uint8_t step_count;
+	struct gofer_step steps[GOFER_MAX_STEPS];
+};
+
+void gofer_request_encode(struct writer *writer, const struct gofer_request *request);
+/* Fails with -EBADMSG. Checks form, names and flags; what a handle stands for is the Gofer's to check. */
+MUST_CHECK int gofer_request_decode(struct bytes message, struct gofer_request *out);
+
+bool gofer_name_is_valid(const char *name);
+MUST_CHECK int reader_filename(struct reader *reader, const char **out);
