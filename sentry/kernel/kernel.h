@@ -21,7 +21,8 @@ struct kernel {
 	int32_t pid_max;
 	uint64_t fork_count; /* since start-up, as is the next */
 	uint64_t switch_count;
-	RB_HEAD(account_tree, user_account) accounts;
+	uint64_t last_pid_serial;
+	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
 };
 
 extern struct kernel kernel;

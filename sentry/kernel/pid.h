@@ -40,6 +40,7 @@ struct pid_namespace {
 	uint32_t depth;
 	RB_HEAD(pid_tree, pid_number) numbers;
 	int32_t last_number;
+	uint32_t task_count;  /* here and beneath, zombies included */
 	struct process *init; /* NULL before it is forked and after it is reaped */
 	bool is_dying;        /* its init has exited, so it takes no new process */
 };

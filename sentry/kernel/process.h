@@ -38,7 +38,8 @@ struct process {
 
 	TAILQ_HEAD(, task) tasks; /* all that are not reaped, the leader first */
 	uint32_t task_count;
-	uint32_t live_task_count; /* those that have not begun to exit */
+	uint32_t active_task_count; /* those that are not zombies */
+	uint32_t live_task_count;   /* those that have not begun to exit */
 
 	struct process_list children;
 	TAILQ_ENTRY(process) sibling_link;
@@ -48,9 +49,10 @@ struct process {
 	struct wait_queue child_events;
 	struct task *parent_task; /* the thread of the parent that forked or adopted it */
 	LIST_ENTRY(process) forked_link;
+	LIST_HEAD(, tracee) tracees; /* of all its tasks */
 
 	int exit_signal;         /* what the parent gets when it ends; 0 for nothing */
-	bool is_subreaper;       /* PR_SET_CHILD_SUBREAPER */
+	bool is_command;         /* init_spawn made it */
 	bool has_executed;       /* since it was forked */
 	uint64_t program_serial; /* counts its execs */
 	uint64_t parent_serial;  /* the parent's program_serial at the fork */
@@ -66,6 +68,7 @@ struct process {
 	bool is_stopped;         /* all have */
 	bool stop_unreported;
 	bool continue_unreported;
+	uint64_t continue_count; /* of the SIGCONTs sent to it */
 
 	struct process_signals signals;
 	struct process_attributes attributes;

@@ -2,7 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "abi/types.h"
+#include "base/error.h"
 
 struct cred;
 struct task;
@@ -17,3 +21,11 @@ const struct cred *ptrace_tracer_cred(const struct task *task);
  * Returns false at once if no tracer asked for such stops.
  */
 bool ptrace_report_seccomp(struct task *task, uint16_t data);
+
+/*
+ * Both block. They reach `target`'s memory as /proc/PID/mem does: past page protection too, if the caller
+ * shares that memory or a task of the target's process is stopped for a tracer. They check no permission,
+ * and return as mm_copy_in.
+ */
+MUST_CHECK long task_read_forced(struct task *target, void *to, guest_addr from, size_t size);
+MUST_CHECK long task_write_forced(struct task *target, guest_addr to, const void *from, size_t size);

@@ -36,7 +36,7 @@ struct task {
 	struct process *process;
 	TAILQ_ENTRY(task) process_link;
 	char name[TASK_NAME_BYTES]; /* NUL-terminated, and otherwise distrusted */
-	int64_t start_ns;           /* on the monotonic clock */
+	int64_t start_ns;           /* on CLOCK_BOOTTIME */
 
 	/* Each is counted. */
 	const struct cred *cred;
@@ -54,11 +54,11 @@ struct task {
 
 	enum task_life life;
 	enum task_activity activity;
-	bool killed;       /* it exits before it runs any more of the workload */
-	bool must_stop;    /* it has yet to join its process's stop */
-	bool must_trap;    /* it has yet to stop for its tracer */
-	int exit_status;   /* a wait status */
-	uint64_t switches; /* how often it has blocked */
+	bool was_woken;  /* since it last blocked */
+	bool killed;     /* it exits before it runs any more of the workload */
+	bool must_stop;  /* it has yet to join its process's stop */
+	bool must_trap;  /* it has yet to stop for its tracer */
+	int exit_status; /* a wait status */
 
 	guest_addr set_tid_addr;   /* written when it first runs */
 	guest_addr clear_tid_addr; /* cleared, and woken as a futex, when it lets go of its memory */
@@ -66,7 +66,6 @@ struct task {
 
 	LIST_HEAD(, process) forked; /* the children of its process that count it as their parent thread */
 	struct tracee *tracee;       /* NULL unless it is traced */
-	LIST_HEAD(, tracee) tracees;
 };
 
 /* The task whose fiber is running. NULL on any other fiber; not for callbacks, which borrow a fiber. */

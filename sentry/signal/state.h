@@ -33,6 +33,7 @@ struct signal_actions {
 
 struct task_signals {
 	struct signal_queue pending;
+	bool is_chosen; /* to take a signal that is pending for it or for its process */
 	lx_sigset blocked;
 	lx_sigset saved_blocked; /* to go back to after the current syscall, if `has_saved_blocked` */
 	bool has_saved_blocked;
@@ -47,5 +48,7 @@ struct task_signals {
 struct process_signals {
 	struct signal_queue pending;
 	struct signal_actions *actions;
+	bool is_protected;          /* as an init is, from signals that it has no handler for */
+	uint64_t broadcast_count;   /* of signals that came to it as one of many */
 	struct wait_queue arrivals; /* woken for each signal to the process or to one of its tasks */
 };
