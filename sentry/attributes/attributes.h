@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 #include "abi/resource.h"
-#include "base/containers.h"
 #include "platform/platform.h"
+#include "sentry/time/interval_timer.h"
 
 struct cred;
 struct process;
@@ -37,7 +37,7 @@ struct usage {
 	uint64_t peak_resident_bytes;
 	uint64_t minor_faults;
 	uint64_t major_faults;
-	uint64_t voluntary_switches; /* counted by task_block */
+	uint64_t voluntary_switches;
 };
 
 struct task_attributes {
@@ -51,18 +51,16 @@ struct task_attributes {
 	struct seccomp_filter *seccomp_filter;
 	uint32_t seccomp_mode; /* 0 for none */
 	guest_addr robust_list;
-	LIST_HEAD(, futex_waiter) lock_waiters; /* for the priority-inheritance futexes that it holds */
-	struct usage usage;                     /* but for that of its present platform thread */
+	struct usage usage; /* but for that of its present platform thread */
 };
 
 struct process_attributes {
 	struct lx_rlimit limits[LX_RLIMIT_COUNT];
 	bool dumpable;
-	bool child_subreaper;
 	bool huge_pages_disabled;
 	int32_t oom_score_adjustment;
-	uint32_t membarrier_registrations;
-	struct process_timers *timers; /* NULL until it has any */
+	struct interval_timer cpu_limit; /* runs while RLIMIT_CPU is finite */
+	struct process_timers *timers;   /* NULL until it has any */
 	struct usage exited_threads;
 	struct usage children;
 };
@@ -71,8 +69,8 @@ struct process_attributes {
 void attributes_init(struct task *task, const struct lx_rlimit limits[LX_RLIMIT_COUNT]);
 
 /*
- * Fills in a zeroed child, and its process if that is not the parent's. `child->process` is set. Call it
- * after the last step of clone that can fail, or undo it with attributes_exit_task.
+ * Fills in a zeroed child, and its process if that is not the parent's. `child->process` is set, and its pid
+ * names it. Call it after the last step of clone that can fail, or undo it with attributes_exit_task.
  */
 void attributes_fork(struct task *child, const struct task *parent);
 

@@ -23,14 +23,15 @@ enum namespace_kind {
 	NAMESPACE_KINDS,
 };
 
-struct namespace
-{
+// clang-format off
+struct namespace {
 	enum namespace_kind kind;
 	uint64_t references;
 	uint64_t inode_number;        /* as in "net:[4026531840]" */
 	struct user_namespace *owner; /* counted; NULL for the first user namespace */
-	void (*free)(struct namespace * namespace);
+	void (*free)(struct namespace *namespace);
 };
+// clang-format on
 
 /* Starts with one reference. `free` frees the embedding struct, after the last; it must not block. */
 void namespace_init(struct namespace *namespace, enum namespace_kind kind, struct user_namespace *owner,
