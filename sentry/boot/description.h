@@ -73,7 +73,7 @@ struct description {
 	bool trace_syscalls;
 	bool verbose;
 	const char *hostname;
-	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included */
+	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included; 0 for the default */
 
 	struct mount_description *mounts; /* the first is the root, and each comes after those above it */
 	uint32_t mount_count;

@@ -1,0 +1,106 @@
+#include "launcher/stdio/pump.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/host.h"
+
+/* What a pipe holds, so one read empties it. */
+#define PIPE_BYTES 65536
+
+static void wait_until_ready(int fd, short events)
+{
+	struct pollfd ready = {.fd = fd, .events = events};
+	IGNORE(poll(&ready, 1, -1));
+}
+
+static int write_all(int fd, const char *data, size_t length)
+{
+	while (length > 0) {
+		const long written = host_call(SYS_write, fd, data, length);
+		if (written == -EAGAIN) {
+			wait_until_ready(fd, POLLOUT);
+		} else if (written != -EINTR) {
+			TRY(written);
+			data += written;
+			length -= written;
+		}
+	}
+	return 0;
+}
+
+/* Fails once there will be nothing more to copy. */
+static int pump_copy_once(struct pump *pump)
+{
+	char buffer[PIPE_BYTES];
+	const long length = host_call(SYS_read, pump->source, buffer, sizeof buffer);
+	if (length == -EAGAIN)
+		return 0;
+	return length > 0 ? write_all(pump->target, buffer, length) : -EPIPE;
+}
+
+static void *pump_run(void *argument)
+{
+	struct pump *pump = argument;
+	while (pump->source >= 0) {
+		wait_until_ready(pump->source, POLLIN);
+		pthread_mutex_lock(&pump->copying);
+		if (pump_copy_once(pump) < 0) {
+			host_close(pump->source);
+			host_close(pump->target);
+			pump->source = -1;
+		}
+		pthread_mutex_unlock(&pump->copying);
+	}
+	return NULL;
+}
+
+/* Signals are the main thread's, but for the one that stops a background job that writes to its terminal. */
+static int pump_thread_start(struct pump *pump)
+{
+	sigset_t blocked;
+	sigset_t earlier;
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGTTOU);
+	pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+	const int error = pthread_create(&pump->thread, NULL, pump_run, pump);
+	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+	return -error;
+}
+
+int pump_start(struct pump *pump, int target)
+{
+	OWNED(host_fd) own_target = {TRY(host_call(SYS_fcntl, target, F_DUPFD_CLOEXEC, 0))};
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -errno;
+	OWNED(host_fd) source = {ends[0]};
+	OWNED(host_fd) write_end = {ends[1]};
+
+	*pump = (struct pump){
+	        .copying = PTHREAD_MUTEX_INITIALIZER, .source = source.number, .target = own_target.number};
+	TRY(pump_thread_start(pump));
+	pump->started = true;
+	host_fd_take(&source);
+	host_fd_take(&own_target);
+	return host_fd_take(&write_end);
+}
+
+void pump_flush(struct pump *pump)
+{
+	if (!pump->started)
+		return;
+	pthread_mutex_lock(&pump->copying);
+	if (pump->source >= 0)
+		IGNORE(pump_copy_once(pump));
+	pthread_mutex_unlock(&pump->copying);
+}
+
+void pump_finish(struct pump *pump)
+{
+	if (pump->started)
+		pthread_join(pump->thread, NULL);
+	pump->started = false;
+}

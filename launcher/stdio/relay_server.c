@@ -1,0 +1,71 @@
+#include "launcher/stdio/relay_server.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/time.h>
+
+/* How long a read may block after poll has promised input, which another reader may take first. */
+#define READ_PATIENCE_US 20000
+
+static int input_poll(int fd)
+{
+	struct pollfd input = {.fd = fd, .events = POLLIN | POLLRDNORM};
+	return poll(&input, 1, 0) > 0 ? input.revents : 0;
+}
+
+/* The descriptor is the caller's, and so may be a blocking one. */
+static long read_without_waiting(int fd, void *buffer, size_t length)
+{
+	if (!input_poll(fd))
+		return -EAGAIN;
+
+	const struct timeval patience = {.tv_usec = READ_PATIENCE_US};
+	setitimer(ITIMER_REAL, &(struct itimerval){patience, patience}, NULL);
+	const long result = host_call(SYS_read, fd, buffer, length);
+	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+	return result == -EINTR ? -EAGAIN : result;
+}
+
+static int input_read(struct streams *streams, const struct relay_request *request, struct writer *data)
+{
+	if (streams->terminal.fd.number >= 0 && streams->terminal.stream == request->stream)
+		TRY(terminal_require_foreground(&streams->terminal, SIGTTIN));
+
+	CHECK(request->argument <= data->capacity);
+	const int fd = streams->each[request->stream].input.number;
+	data->length = TRY(read_without_waiting(fd, data->data, request->argument));
+	return data->length;
+}
+
+static int input_serve(struct streams *streams, const struct relay_request *request, struct writer *data)
+{
+	struct stream *stream = &streams->each[request->stream];
+	if (stream->input.number < 0)
+		return -EBADF;
+	stream->notifies |= request->notify;
+
+	if (request->call == RELAY_READ)
+		return input_read(streams, request, data);
+	if (request->call == RELAY_POLL)
+		return input_poll(stream->input.number);
+	int count = 0;
+	TRY(host_call(SYS_ioctl, stream->input.number, FIONREAD, &count));
+	return count;
+}
+
+int relay_serve(struct streams *streams, struct bytes request, struct relay_reply *reply)
+{
+	struct relay_request decoded;
+	TRY(relay_request_decode(request, &decoded));
+
+	struct writer data = writer_over(reply->wire + RELAY_REPLY_HEADER_BYTES, RELAY_MAX_DATA_BYTES);
+	const bool is_for_input = decoded.call <= RELAY_COUNT_INPUT;
+	reply->result = is_for_input ? input_serve(streams, &decoded, &data)
+	                             : terminal_serve(&streams->terminal, &decoded, &data);
+
+	struct writer header = writer_over(reply->wire, RELAY_REPLY_HEADER_BYTES);
+	writer_u32(&header, reply->result);
+	reply->length = header.length + data.length;
+	return 0;
+}
