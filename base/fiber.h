@@ -25,6 +25,10 @@ void fiber_discard(struct fiber *fiber);
 /* NULL outside a fiber. */
 struct fiber *fiber_current(void);
 
+/* One word that belongs to the running fiber. It is NULL at first, and outside a fiber. */
+void fiber_set_local(void *value);
+void *fiber_local(void);
+
 /* Blocks until fiber_wake. Wake-ups may be spurious: park in a loop over the awaited condition. */
 void fiber_park(void);
 /* Queues a parked fiber to run. Does nothing to one that is running or queued. Does not block. */

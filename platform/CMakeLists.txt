@@ -1,3 +1,6 @@
 folder_sources(sources)
 add_library(platform STATIC ${sources})
 target_link_libraries(platform PUBLIC base)
+add_filter(platform host/sentry_filter.c)
+add_filter(platform host/warden_filter.c)
+add_filter(platform stub/stub_filter.c)

@@ -33,7 +33,7 @@ void test_register(struct test *test);
 	static void test_##test_name(void)
 
 /* Asserts that a libc call does not fail, and yields its result. */
-#define OK(call) ((__typeof__(call))expect_success((long)(call), #call, __FILE__, __LINE__))
+#define OK(call) ({ (__typeof__(call))expect_success((long)(call), #call, __FILE__, __LINE__); })
 
 /* Asserts that a libc call returns -1 with this errno. */
 #define FAILS(call, error) expect_failure((long)(call), error, #call, __FILE__, __LINE__)

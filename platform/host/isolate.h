@@ -1,0 +1,20 @@
+/* The layers of the Sentry's confinement, in the order in which they are applied. A failure is fatal. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Bits that choose a variant of sentry_filter. */
+#define SENTRY_WITH_PID_NAMESPACE 1u
+#define SENTRY_WITH_PTRACE 2u
+
+/* In the warden. True if the host allows namespaces, so that the next child is init in a new PID namespace.
+ */
+bool isolate_children(void);
+
+/* In the Sentry, before it has threads or stubs: an empty root, no capabilities, and Landlock. */
+void isolate_self(bool has_namespaces);
+
+void capabilities_drop(void);
+
+/* In the Sentry, last of all: the seccomp filter, on every thread. */
+void isolate_syscalls(unsigned features);

@@ -1,0 +1,120 @@
+/*
+ * Every host call that the Sentry can make once it has started. None takes a path or makes a socket or a
+ * process. Calls that name a process reach only stubs: ptrace, waitid and setpgid by their own rules,
+ * process_vm_* by Landlock or the PID namespace, and the others are allowed only in a PID namespace.
+ */
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+
+#include "base/containers.h"
+#include "base/filter.h"
+#include "platform/host/isolate.h"
+#include "platform/seccomp/notify.h"
+
+#define DATA_ONLY (PROT_READ | PROT_WRITE)
+#define MAP_FLAGS                                                                                            \
+	(MAP_SHARED | MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_POPULATE)
+/* The system's own clocks. Those of processes have negative ids. */
+#define SYSTEM_CLOCK ARG_MASKED_IS(0, ~15u, 0)
+
+// clang-format off
+#define PTRACE_RULE(request, ...) \
+	{.call = "ptrace", .reason = "drive stubs", .only_with = SENTRY_WITH_PTRACE, \
+	 .conditions = {ARG_IS(0, request), __VA_ARGS__}}
+
+static const struct filter_rule rules[] = {
+	{.call = "read", .reason = "stdio, signalfd"},
+	{.call = "write", .reason = "stdio, the log, eventfd"},
+	{.call = "pread64", .reason = "files that the Gofer handed over, memfds"},
+	{.call = "pwrite64", .reason = "files that the Gofer handed over, memfds"},
+	{.call = "preadv2", .reason = "stdio without waiting"},
+	{.call = "pwritev2", .reason = "stdio without waiting, O_APPEND"},
+	{.call = "lseek", .reason = "stdio's offset, holes"},
+	{.call = "ioctl", .reason = "how much stdin holds", .conditions = {ARG_INT_IS(1, FIONREAD)}},
+	{.call = "fstat", .reason = "the size of an open file"},
+	{.call = "ftruncate", .reason = "open files, memfds"},
+	{.call = "fallocate", .reason = "open files, memfds"},
+	{.call = "fsync", .reason = "open files"},
+	{.call = "fdatasync", .reason = "open files"},
+	{.call = "sync_file_range", .reason = "open files"},
+	{.call = "fadvise64", .reason = "open files"},
+	{.call = "close", .reason = "any descriptor"},
+	{.call = "fcntl", .reason = "seal memfds", .conditions = {ARG_INT_IS(1, F_ADD_SEALS)}},
+	{.call = "fcntl", .reason = "seal memfds", .conditions = {ARG_INT_IS(1, F_GET_SEALS)}},
+	{.call = "fcntl", .reason = "keep a mapped file", .conditions = {ARG_INT_IS(1, F_DUPFD_CLOEXEC)}},
+	{.call = "memfd_create", .reason = "mailboxes, shared memory",
+	 .conditions = {ARG_WITHIN(1, MFD_CLOEXEC | MFD_ALLOW_SEALING)}},
+
+	{.call = "sendmsg", .reason = "the Gofer, the warden and the launcher"},
+	{.call = "recvmsg", .reason = "the Gofer, the warden and the launcher"},
+	{.call = "ppoll", .reason = "is a descriptor ready"},
+	{.call = "epoll_ctl", .reason = "wait for descriptors"},
+	{.call = "epoll_pwait", .reason = "wait for descriptors"},
+	{.call = "timerfd_settime", .reason = "timers"},
+	{.call = "clock_gettime", .reason = "clocks", .conditions = {SYSTEM_CLOCK}},
+	{.call = "getrandom", .reason = "random numbers"},
+	{.call = "restart_syscall", .reason = "carry on after SIGSTOP"},
+	{.call = "exit_group", .reason = "the end"},
+
+	{.call = "brk", .reason = "the heap"},
+	{.call = "mmap", .reason = "the heap, stacks, mailboxes",
+	 .conditions = {ARG_WITHIN(2, DATA_ONLY), ARG_WITHIN(3, MAP_FLAGS)}},
+	{.call = "mprotect", .reason = "stack guards", .conditions = {ARG_WITHIN(2, DATA_ONLY)}},
+	{.call = "mremap", .reason = "the heap", .conditions = {ARG_WITHIN(3, MREMAP_MAYMOVE)}},
+	{.call = "munmap", .reason = "the heap, stacks, mailboxes"},
+	{.call = "madvise", .reason = "the heap", .conditions = {ARG_INT_IS(2, MADV_DONTNEED)}},
+	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAIT_PRIVATE)}},
+	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAKE_PRIVATE)}},
+	{.call = "futex", .reason = "idle workers",
+	 .conditions = {ARG_MASKED_IS(1, ~(uint32_t)FUTEX_CLOCK_REALTIME, FUTEX_WAIT_BITSET_PRIVATE)}},
+
+	{.call = "ioctl", .reason = "hear from stubs", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)}},
+	{.call = "ioctl", .reason = "answer stubs", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)}},
+	{.call = "ioctl", .reason = "choose where a stub wakes", .conditions = {ARG_INT_IS(1, NOTIFY_SET_FLAGS)}},
+	{.call = "process_vm_readv", .reason = "copy from workload memory"},
+	{.call = "process_vm_writev", .reason = "copy to workload memory"},
+	{.call = "waitid", .reason = "reap stubs"},
+	{.call = "setpgid", .reason = "keep track of stubs' children"},
+
+	{.call = "kill", .reason = "interrupt and end stubs", .only_with = SENTRY_WITH_PID_NAMESPACE},
+	{.call = "clock_gettime", .reason = "stubs' processor time", .only_with = SENTRY_WITH_PID_NAMESPACE},
+	{.call = "pidfd_open", .reason = "name a stub to the warden", .only_with = SENTRY_WITH_PID_NAMESPACE},
+
+	PTRACE_RULE(PTRACE_SYSEMU),
+	PTRACE_RULE(PTRACE_CONT),
+	PTRACE_RULE(PTRACE_GETREGS),
+	PTRACE_RULE(PTRACE_SETREGS),
+	PTRACE_RULE(PTRACE_GETSIGINFO),
+	PTRACE_RULE(PTRACE_GET_SYSCALL_INFO),
+	PTRACE_RULE(PTRACE_GETREGSET, ARG_IS(2, NT_X86_XSTATE)),
+	PTRACE_RULE(PTRACE_SETREGSET, ARG_IS(2, NT_X86_XSTATE)),
+
+#ifdef SENTRY_SANITIZE
+	{.call = "mmap", .reason = "ASan"},
+	{.call = "madvise", .reason = "ASan"},
+	{.call = "sched_yield", .reason = "ASan"},
+	{.call = "sigaltstack", .reason = "ASan"},
+	{.call = "rt_sigprocmask", .reason = "ASan"},
+	{.call = "getpid", .reason = "ASan"},
+	{.call = "gettid", .reason = "ASan"},
+#endif
+};
+// clang-format on
+
+const struct filter_table filter_table = {
+        .rules = rules,
+        .rule_count = ARRAY_SIZE(rules),
+        .features = SENTRY_WITH_PID_NAMESPACE | SENTRY_WITH_PTRACE,
+        .matched = SECCOMP_RET_ALLOW,
+#ifdef SENTRY_SANITIZE
+        /* A sanitizer tries many calls while it prints its report. */
+        .unmatched = SECCOMP_RET_ERRNO | EPERM,
+#else
+        .unmatched = SECCOMP_RET_KILL_PROCESS,
+#endif
+};

@@ -1,0 +1,65 @@
+#include "platform/seccomp/lane.h"
+
+#include "base/host.h"
+#include "base/thread.h"
+#include "platform/seccomp/notify.h"
+
+#define MAX_HELD_ANSWERS 32
+
+struct answer {
+	int listener;
+	struct seccomp_notif_resp response;
+};
+
+/* The answers of the fibers that this host thread has just run. */
+static _Thread_local struct answer held[MAX_HELD_ANSWERS];
+static _Thread_local unsigned held_count;
+
+/* A failure means that the stub is dead, which its reaping will tell. */
+static void answers_send(void)
+{
+	for (unsigned i = 0; i < held_count; i++)
+		host_call(SYS_ioctl, held[i].listener, SECCOMP_IOCTL_NOTIF_SEND, &held[i].response);
+	held_count = 0;
+}
+
+static void answer_hold(const struct lane *lane, struct seccomp_notif_resp response)
+{
+	if (held_count == MAX_HELD_ANSWERS)
+		answers_send();
+	held[held_count++] = (struct answer){lane->listener, response};
+	kernel_on_leave(answers_send);
+}
+
+void lane_answer(struct lane *lane, uint64_t id, int64_t value)
+{
+	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .val = value});
+}
+
+void lane_approve(struct lane *lane, uint64_t id)
+{
+	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+}
+
+static void lane_serve(void *argument)
+{
+	struct lane *lane = argument;
+	for (;;) {
+		struct seccomp_notif notification = {0};
+		const long result =
+		        host_call(SYS_ioctl, lane->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification);
+		if (result == -ENOENT || result == -EINTR)
+			continue;
+		CHECK(result == 0);
+		kernel_enter();
+		lane->notified(lane, &notification);
+		kernel_leave();
+	}
+}
+
+int lane_open(struct lane *lane)
+{
+	/* Older hosts refuse it, and are slower. */
+	host_call(SYS_ioctl, lane->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
+	return thread_start(lane_serve, lane);
+}

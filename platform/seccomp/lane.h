@@ -1,0 +1,27 @@
+/*
+ * A lane: one seccomp listener, the Sentry thread that receives on it, and the template whose descendants
+ * notify it. The host wakes that thread on the caller's core and the caller on that thread's, which is what
+ * makes a call cheap.
+ */
+#pragma once
+
+#include <linux/seccomp.h>
+#include <stdint.h>
+
+#include "base/fiber.h"
+
+struct lane {
+	int listener;
+	unsigned running; /* threads that are in workload code */
+	struct platform_thread *template;
+	struct fiber_mutex template_mutex;
+	/* Called under the kernel lock. */
+	void (*notified)(struct lane *lane, const struct seccomp_notif *notification);
+};
+
+/* Starts the lane's thread. */
+MUST_CHECK int lane_open(struct lane *lane);
+
+/* Each takes effect once the kernel lock is dropped, since the stub may preempt whoever wakes it. */
+void lane_answer(struct lane *lane, uint64_t id, int64_t value);
+void lane_approve(struct lane *lane, uint64_t id);

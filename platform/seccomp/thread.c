@@ -1,0 +1,127 @@
+#include "platform/seccomp/thread.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "platform/seccomp/x86_64/frame.h"
+
+int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platform_thread **out)
+{
+	OWNED(platform_thread) *base = stub_thread_new(sizeof(struct seccomp_thread), space);
+	if (!base)
+		return -ENOMEM;
+	struct seccomp_thread *thread = seccomp_thread_of(base);
+	thread->slot = TRY(slot_take(seccomp_space_of(space), slot));
+	thread->mailbox = slot_mailbox(seccomp_space_of(space), thread->slot);
+	frame_prepare(thread->mailbox, slot_mailbox_address(thread->slot));
+	*out = TAKE(base);
+	return 0;
+}
+
+void seccomp_thread_release(struct platform_thread *base)
+{
+	const unsigned slot = seccomp_thread_of(base)->slot;
+	if (slot)
+		slot_give_back(seccomp_space_of(base->space), slot);
+}
+
+static struct lane *lane_of(const struct seccomp_thread *thread)
+{
+	return seccomp_space_of(thread->base.space)->lane;
+}
+
+bool notification_is(const struct seccomp_notif *notification, const struct stub_call *call)
+{
+	return (uint64_t)notification->data.nr == call->number &&
+	       memcmp(notification->data.args, call->arguments, sizeof call->arguments) == 0;
+}
+
+/* The host restarts a clone that a stop or a freeze interrupted. There must never be two children. */
+static bool is_restarted_clone(const struct seccomp_thread *thread, const struct seccomp_notif *notification)
+{
+	return thread->base.may_have_stray && thread->orders_approved == 1 &&
+	       thread->orders[0].number == SYS_clone && notification_is(notification, &thread->orders[0]) &&
+	       !stub_has_stray(&thread->base);
+}
+
+void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp_notif *notification)
+{
+	const bool has_order = thread->orders_approved < thread->order_count;
+	if (thread->base.killed)
+		return;
+	if (!has_order && notification->data.nr == SYS_getppid) {
+		thread->parked = true;
+		thread->ring = notification->id;
+		thread->order_count = thread->orders_approved = 0;
+		stub_wake(&thread->base);
+	} else if (has_order && notification_is(notification, &thread->orders[thread->orders_approved])) {
+		thread->orders_approved++;
+		lane_approve(lane_of(thread), notification->id);
+	} else if (is_restarted_clone(thread, notification)) {
+		lane_approve(lane_of(thread), notification->id);
+	} else {
+		stub_expel(&thread->base);
+	}
+}
+
+/* Answers the thread's ring, and waits for its next. By then the host has finished any call that was
+ * approved. */
+static int command_run(struct seccomp_thread *thread, int64_t command)
+{
+	if (thread->base.reaped)
+		return -ESRCH;
+	CHECK(thread->parked);
+	thread->parked = false;
+	lane_answer(lane_of(thread), thread->ring, command);
+	return stub_await(&thread->base, &thread->parked);
+}
+
+int seccomp_thread_run(struct platform_thread *base, struct registers *registers, struct trap *trap)
+{
+	struct seccomp_thread *thread = seccomp_thread_of(base);
+	frame_write(thread->mailbox, registers);
+	lane_of(thread)->running++;
+	const int result = command_run(thread, COMMAND_RESUME);
+	lane_of(thread)->running--;
+	TRY(result);
+	frame_read(thread->mailbox, registers, trap);
+	return 0;
+}
+
+static long result_read(const struct seccomp_thread *thread)
+{
+	return __atomic_load_n(&thread->mailbox->result, __ATOMIC_RELAXED);
+}
+
+long seccomp_thread_call(struct platform_thread *base, const struct stub_call *call)
+{
+	struct seccomp_thread *thread = seccomp_thread_of(base);
+	thread->orders[0] = *call;
+	thread->order_count = 1;
+	thread->mailbox->number = call->number;
+	memcpy(thread->mailbox->arguments, call->arguments, sizeof call->arguments);
+	TRY(command_run(thread, COMMAND_CALL));
+	return result_read(thread);
+}
+
+long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr address, uint32_t expected,
+                                     uint32_t desired)
+{
+	struct seccomp_thread *thread = seccomp_thread_of(base);
+	const uint64_t arguments[] = {address.value, expected, desired};
+	memcpy(thread->mailbox->arguments, arguments, sizeof arguments);
+	TRY(command_run(thread, COMMAND_COMPARE_AND_SWAP));
+	return (uint32_t)result_read(thread);
+}
+
+int seccomp_thread_fpu_get(struct platform_thread *base, void *image)
+{
+	memcpy(image, frame_fpu(seccomp_thread_of(base)->mailbox), platform_fpu_size());
+	return 0;
+}
+
+int seccomp_thread_fpu_set(struct platform_thread *base, const void *image)
+{
+	memcpy(frame_fpu(seccomp_thread_of(base)->mailbox), image, platform_fpu_size());
+	return 0;
+}

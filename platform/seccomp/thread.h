@@ -1,0 +1,43 @@
+/*
+ * The seccomp platform's side of a stub. Of a notification, the sender and the registers are the host's word;
+ * what the sender means by it is distrusted. A host call runs only if it equals, in every argument, the next
+ * one that the Sentry has ordered from that thread. Any other notification but a ring in due turn ends the
+ * thread.
+ */
+#pragma once
+
+#include "platform/seccomp/lane.h"
+#include "platform/seccomp/slots.h"
+
+#define MAX_ORDERS 2
+
+struct seccomp_thread {
+	struct platform_thread base;
+	unsigned slot;
+	struct mailbox *mailbox;
+	bool parked;   /* in a ring, which has not been answered */
+	uint64_t ring; /* that notification */
+	struct stub_call orders[MAX_ORDERS];
+	unsigned order_count;
+	unsigned orders_approved;
+};
+
+static inline struct seccomp_thread *seccomp_thread_of(const struct platform_thread *thread)
+{
+	return CONTAINER_OF(thread, struct seccomp_thread, base);
+}
+
+/* Makes a thread, as yet without a stub, in the given slot of the space or with 0 in any. */
+MUST_CHECK int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platform_thread **out);
+void seccomp_thread_release(struct platform_thread *base);
+
+void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp_notif *notification);
+bool notification_is(const struct seccomp_notif *notification, const struct stub_call *call);
+
+/* See struct stub_backend. */
+int seccomp_thread_run(struct platform_thread *base, struct registers *registers, struct trap *trap);
+long seccomp_thread_call(struct platform_thread *base, const struct stub_call *call);
+long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr address, uint32_t expected,
+                                     uint32_t desired);
+int seccomp_thread_fpu_get(struct platform_thread *base, void *image);
+int seccomp_thread_fpu_set(struct platform_thread *base, const void *image);

@@ -1,0 +1,116 @@
+/* platform.h's regions and copies, on stubs. */
+#include <linux/mman.h>
+#include <sys/uio.h>
+
+#include "base/host.h"
+#include "base/math.h"
+#include "platform/stub/stub.h"
+
+#define MAX_ERRNO 4095
+
+static bool is_workload_range(struct platform_range range)
+{
+	const uint64_t limit = platform_address_limit();
+	return range.start.value <= limit && range.length <= limit - range.start.value;
+}
+
+/* Makes a call whose first two arguments are the range. */
+static int range_call(struct platform_thread *thread, struct platform_range range, struct stub_call call)
+{
+	if (!is_workload_range(range))
+		return -EINVAL;
+	call.arguments[0] = range.start.value;
+	call.arguments[1] = range.length;
+	const long result = stub_backend->call(thread, &call);
+	/* The Sentry's own restart codes, and whatever else a stub may make up, must not get out of here. */
+	if (result < -EHWPOISON && result >= -MAX_ERRNO)
+		return -EIO;
+	return result < 0 && result >= -MAX_ERRNO ? result : 0;
+}
+
+int platform_map(struct platform_thread *thread, const struct platform_mapping *mapping)
+{
+	const bool anonymous = mapping->host_fd < 0;
+	CHECK(!(anonymous && mapping->shared));
+	const uint64_t flags = MAP_FIXED | (mapping->shared ? MAP_SHARED : MAP_PRIVATE) |
+	                       (anonymous ? MAP_ANONYMOUS : 0) | (mapping->no_reserve ? MAP_NORESERVE : 0);
+	const struct stub_call call = {
+	        SYS_mmap,
+	        {[2] = mapping->protection, flags, mapping->host_fd, anonymous ? 0 : mapping->offset}};
+	return range_call(thread, mapping->range, call);
+}
+
+int platform_unmap(struct platform_thread *thread, struct platform_range range)
+{
+	return range_call(thread, range, (struct stub_call){.number = SYS_munmap});
+}
+
+int platform_protect(struct platform_thread *thread, struct platform_range range, uint32_t protection)
+{
+	return range_call(thread, range, (struct stub_call){SYS_mprotect, {[2] = protection}});
+}
+
+int platform_move(struct platform_thread *thread, struct platform_range from, guest_addr to)
+{
+	if (!is_workload_range((struct platform_range){to, from.length}))
+		return -EINVAL;
+	return range_call(
+	        thread, from,
+	        (struct stub_call){SYS_mremap, {[2] = from.length, MREMAP_MAYMOVE | MREMAP_FIXED, to.value}});
+}
+
+int platform_advise(struct platform_thread *thread, struct platform_range range, enum platform_advice advice)
+{
+	static const uint64_t host_advice[] = {
+	        [ADVICE_DISCARD] = MADV_DONTNEED,        [ADVICE_POPULATE] = MADV_POPULATE_READ,
+	        [ADVICE_OMIT_ON_FORK] = MADV_DONTFORK,   [ADVICE_COPY_ON_FORK] = MADV_DOFORK,
+	        [ADVICE_ZERO_ON_FORK] = MADV_WIPEONFORK, [ADVICE_KEEP_ON_FORK] = MADV_KEEPONFORK,
+	};
+	return range_call(thread, range, (struct stub_call){SYS_madvise, {[2] = host_advice[advice]}});
+}
+
+int platform_residency(struct platform_thread *thread, struct platform_range range, guest_addr vector)
+{
+	if (!is_workload_range((struct platform_range){vector, range.length / LX_PAGE_SIZE}))
+		return -EFAULT;
+	return range_call(thread, range, (struct stub_call){SYS_mincore, {[2] = vector.value}});
+}
+
+int platform_compare_and_swap(struct platform_thread *thread, guest_addr address, uint32_t expected,
+                              uint32_t desired, uint32_t *found)
+{
+	if (!is_workload_range((struct platform_range){address, sizeof *found}) ||
+	    !is_aligned(address.value, sizeof *found))
+		return -EFAULT;
+	*found = TRY(stub_backend->compare_and_swap(thread, address, expected, desired));
+	return 0;
+}
+
+/* Stubs are reaped under the kernel lock too, so none of these ids can have been reused. */
+static long copy(long number, struct platform_space *space, struct iovec local, guest_addr address)
+{
+	const uint64_t limit = platform_address_limit();
+	if (local.iov_len == 0)
+		return 0;
+	if (address.value >= limit)
+		return -EFAULT;
+	const struct iovec remote = {(void *)address.value, MIN(local.iov_len, limit - address.value)};
+
+	struct platform_thread *thread;
+	LIST_FOREACH (thread, &space->threads, space_link) {
+		const long result = host_call(number, thread->pid, &local, 1, &remote, 1, 0);
+		if (result != -ESRCH)
+			return result > 0 ? result : -EFAULT;
+	}
+	return -EFAULT;
+}
+
+long platform_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length)
+{
+	return copy(SYS_process_vm_readv, space, (struct iovec){to, length}, from);
+}
+
+long platform_copy_out(struct platform_space *space, guest_addr to, const void *from, size_t length)
+{
+	return copy(SYS_process_vm_writev, space, (struct iovec){(void *)from, length}, to);
+}

@@ -1,0 +1,150 @@
+#include "platform/stub/template.h"
+
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#endif
+
+#include "base/containers.h"
+#include "base/filter.h"
+#include "base/host.h"
+#include "base/math.h"
+#include "platform/platform.h"
+#include "platform/stub/calls.h"
+#include "platform/stub/layout.h"
+
+#define USER_SPACE_END 0x7ffffffff000ULL
+#define MAX_PLACES_TRIED 256
+#define FILTER_OFFSET 4096
+#define MAX_FILTER_LENGTH 1024
+
+extern const struct filter_program stub_filter[];
+
+struct loaded_filter {
+	struct sock_fprog program;
+	struct sock_filter instructions[MAX_FILTER_LENGTH];
+};
+_Static_assert(FILTER_OFFSET + sizeof(struct loaded_filter) <= STUB_SLOT_BYTES, "it lies in slot 0");
+
+static uint8_t *area;
+
+uint64_t platform_address_limit(void)
+{
+	return (uintptr_t)area;
+}
+
+uint64_t template_address(const uint8_t *label)
+{
+	return (uintptr_t)area + ((uintptr_t)label - (uintptr_t)stub_code);
+}
+
+/* As high as can be, since sanitizers in workloads expect the address space to look like Linux's. */
+int template_area_reserve(void)
+{
+	const uint64_t stack = align_down((uintptr_t)__builtin_frame_address(0), STUB_AREA_BYTES);
+	uint64_t address = align_down(USER_SPACE_END, STUB_AREA_BYTES);
+	for (unsigned tried = 0; tried < MAX_PLACES_TRIED; tried++) {
+		address -= STUB_AREA_BYTES;
+		if (address == stack - STUB_AREA_BYTES)
+			continue; /* the Sentry's stack may yet grow into it */
+		const long result =
+		        host_call(SYS_mmap, address, STUB_AREA_BYTES, PROT_NONE,
+		                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+		if (result != -EEXIST) {
+			area = (uint8_t *)TRY(result);
+			return 0;
+		}
+	}
+	return -ENOMEM;
+}
+
+/* The table's filter, behind a test of where the call comes from, which libseccomp cannot express. */
+static void filter_load(struct loaded_filter *loaded, bool traced)
+{
+	const uint64_t code = (uintptr_t)area;
+	const uint32_t pointer = offsetof(struct seccomp_data, instruction_pointer);
+	const struct sock_filter prologue[] = {
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pointer + sizeof(uint32_t)),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, code >> 32, 0, 3),
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pointer),
+	        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)(FILTER_OFFSET - 1)),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)code, 1, 0),
+	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+	};
+	const struct filter_program table = stub_filter[traced ? STUB_WITH_PTRACE : 0];
+	const size_t length = ARRAY_SIZE(prologue) + table.length;
+	CHECK(length <= MAX_FILTER_LENGTH);
+	memcpy(loaded->instructions, prologue, sizeof prologue);
+	memcpy(loaded->instructions + ARRAY_SIZE(prologue), table.instructions,
+	       table.length * sizeof *table.instructions);
+
+	for (size_t i = 0; traced && i < length; i++) {
+		struct sock_filter *step = &loaded->instructions[i];
+		if (step->code == (BPF_RET | BPF_K) && step->k == SECCOMP_RET_USER_NOTIF)
+			step->k = SECCOMP_RET_ALLOW;
+	}
+	loaded->program = (struct sock_fprog){length, loaded->instructions};
+}
+
+static int code_install(bool traced)
+{
+	const size_t code_bytes = (uintptr_t)stub_code_end - (uintptr_t)stub_code;
+	CHECK(code_bytes < FILTER_OFFSET);
+	TRY(host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_WRITE));
+	memcpy(area, stub_code, code_bytes);
+	filter_load((struct loaded_filter *)(area + FILTER_OFFSET), traced);
+	return host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_EXEC);
+}
+
+/* The host would go on writing to libc's area, and kill the stub for its being unmapped. */
+static int rseq_unregister(void)
+{
+#if __has_include(<sys/rseq.h>)
+	const unsigned smallest_size = 32;
+	if (__rseq_size > 0)
+		return host_call(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset,
+		                 MAX(__rseq_size, smallest_size), RSEQ_FLAG_UNREGISTER, RSEQ_SIG);
+#endif
+	return 0;
+}
+
+/* Returns only on failure. */
+static int template_become(const struct template_setup *setup, pid_t sentry)
+{
+	TRY(host_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL));
+	if (getppid() != sentry)
+		return -ESRCH;
+	TRY(host_call(SYS_prctl, PR_SET_NAME, "sentry-stub"));
+	TRY(host_call(SYS_setpgid, 0, 0));
+	TRY(code_install(setup->traced));
+	TRY(setup->prepare(setup->argument));
+	TRY(rseq_unregister());
+
+	void (*const start)(uint64_t, uint64_t, void *, uint64_t) = (void *)template_address(stub_start);
+	start(USER_SPACE_END, setup->filter_flags, area + FILTER_OFFSET, setup->mailbox);
+	return -EFAULT;
+}
+
+pid_t template_fork(const struct template_setup *setup)
+{
+	const pid_t sentry = getpid();
+	const pid_t pid = TRY(host_call(SYS_clone, CLONE_FILES | SIGCHLD));
+	if (pid == 0)
+		_exit(-template_become(setup, sentry));
+	return pid;
+}
+
+int template_abandon(pid_t pid, int error)
+{
+	int status = 0;
+	kill(pid, SIGKILL);
+	while (waitpid(pid, &status, 0) == pid && WIFSTOPPED(status))
+		continue;
+	return WIFEXITED(status) && WEXITSTATUS(status) ? -WEXITSTATUS(status) : error;
+}
