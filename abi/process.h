@@ -65,6 +65,7 @@ struct lx_clone_args {
 #define LX_STATUS_EXITED(code) (((code)&0xff) << 8)
 #define LX_STATUS_STOPPED(signal) (((signal) << 8) | 0x7f)
 #define LX_STATUS_CONTINUED 0xffff
+#define LX_STATUS_DUMPED 0x80
 #define LX_STATUS_SIGNAL(status) ((status)&0x7f)
 #define LX_STATUS_CODE(status) ((status) >> 8)
 

@@ -151,6 +151,11 @@ struct lx_siginfo {
 	};
 };
 
+struct lx_padded_siginfo {
+	struct lx_siginfo info;
+	uint8_t zeros[LX_SIGINFO_BYTES - sizeof(struct lx_siginfo)];
+};
+
 #define LX_SIGEV_SIGNAL 0
 #define LX_SIGEV_NONE 1
 #define LX_SIGEV_THREAD 2

@@ -5,6 +5,10 @@
 #include <stdint.h>
 
 #include "base/containers.h"
+#include "sentry/fs/pipe/limits.h"
+#include "sentry/futex/table.h"
+#include "sentry/net/state.h"
+#include "sentry/vfs/state.h"
 
 #define KERNEL_DEFAULT_TASK_LIMIT 16384
 #define KERNEL_DEFAULT_PID_MAX 4194304
@@ -23,6 +27,16 @@ struct kernel {
 	uint64_t switch_count;
 	uint64_t last_pid_serial;
 	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
+
+	struct vfs_state vfs;
+	struct pipe_limits pipes;
+	struct net_state net;
+	struct futex_table futexes;
+	struct timekeeper *timekeeper;
+	struct kernel_log *log;
+	uint64_t namespace_serial;
+	struct filesystem *memfds; /* the tmpfs that holds them; NULL before the first */
+	uint8_t boot_id[16];       /* random once /proc has shown it */
 };
 
 extern struct kernel kernel;

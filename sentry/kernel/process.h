@@ -52,6 +52,7 @@ struct process {
 	LIST_HEAD(, tracee) tracees; /* of all its tasks */
 
 	int exit_signal;         /* what the parent gets when it ends; 0 for nothing */
+	bool is_subreaper;       /* PR_SET_CHILD_SUBREAPER */
 	bool is_command;         /* init_spawn made it */
 	bool has_executed;       /* since it was forked */
 	uint64_t program_serial; /* counts its execs */

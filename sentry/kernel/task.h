@@ -54,11 +54,14 @@ struct task {
 
 	enum task_life life;
 	enum task_activity activity;
-	bool was_woken;  /* since it last blocked */
-	bool killed;     /* it exits before it runs any more of the workload */
-	bool must_stop;  /* it has yet to join its process's stop */
-	bool must_trap;  /* it has yet to stop for its tracer */
-	int exit_status; /* a wait status */
+	bool was_woken;          /* since it last blocked */
+	bool killed;             /* it exits before it runs any more of the workload */
+	bool must_stop;          /* it has yet to join its process's stop */
+	bool must_trap;          /* it has yet to stop for its tracer */
+	int exit_status;         /* a wait status */
+	uint64_t switches;       /* how often it has blocked */
+	uint64_t trap_count;     /* how often it has left the workload */
+	struct wait_queue traps; /* woken each time */
 
 	guest_addr set_tid_addr;   /* written when it first runs */
 	guest_addr clear_tid_addr; /* cleared, and woken as a futex, when it lets go of its memory */

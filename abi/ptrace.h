@@ -1,0 +1,101 @@
+/* ptrace as the workload sees it. */
+#pragma once
+
+#include <stdint.h>
+
+enum lx_ptrace_request {
+	LX_PTRACE_TRACEME = 0,
+	LX_PTRACE_PEEKTEXT = 1,
+	LX_PTRACE_PEEKDATA = 2,
+	LX_PTRACE_PEEKUSER = 3,
+	LX_PTRACE_POKETEXT = 4,
+	LX_PTRACE_POKEDATA = 5,
+	LX_PTRACE_POKEUSER = 6,
+	LX_PTRACE_CONT = 7,
+	LX_PTRACE_KILL = 8,
+	LX_PTRACE_SINGLESTEP = 9,
+	LX_PTRACE_GETREGS = 12,
+	LX_PTRACE_SETREGS = 13,
+	LX_PTRACE_GETFPREGS = 14,
+	LX_PTRACE_SETFPREGS = 15,
+	LX_PTRACE_ATTACH = 16,
+	LX_PTRACE_DETACH = 17,
+	LX_PTRACE_OLDSETOPTIONS = 21,
+	LX_PTRACE_SYSCALL = 24,
+	LX_PTRACE_ARCH_PRCTL = 30,
+	LX_PTRACE_SYSEMU = 31,
+	LX_PTRACE_SYSEMU_SINGLESTEP = 32,
+	LX_PTRACE_SETOPTIONS = 0x4200,
+	LX_PTRACE_GETEVENTMSG = 0x4201,
+	LX_PTRACE_GETSIGINFO = 0x4202,
+	LX_PTRACE_SETSIGINFO = 0x4203,
+	LX_PTRACE_GETREGSET = 0x4204,
+	LX_PTRACE_SETREGSET = 0x4205,
+	LX_PTRACE_SEIZE = 0x4206,
+	LX_PTRACE_INTERRUPT = 0x4207,
+	LX_PTRACE_LISTEN = 0x4208,
+	LX_PTRACE_PEEKSIGINFO = 0x4209,
+	LX_PTRACE_GETSIGMASK = 0x420a,
+	LX_PTRACE_SETSIGMASK = 0x420b,
+	LX_PTRACE_GET_SYSCALL_INFO = 0x420e,
+};
+
+enum lx_ptrace_event {
+	LX_PTRACE_EVENT_NONE,
+	LX_PTRACE_EVENT_FORK,
+	LX_PTRACE_EVENT_VFORK,
+	LX_PTRACE_EVENT_CLONE,
+	LX_PTRACE_EVENT_EXEC,
+	LX_PTRACE_EVENT_VFORK_DONE,
+	LX_PTRACE_EVENT_EXIT,
+	LX_PTRACE_EVENT_SECCOMP,
+	LX_PTRACE_EVENT_STOP = 128,
+};
+
+/* The code of a stop. */
+#define LX_PTRACE_EVENT_CODE(event, signal) ((int)(event) << 8 | (signal))
+#define LX_PTRACE_SYSCALL_MARK 0x80
+
+#define LX_PTRACE_O_TRACESYSGOOD 0x1U
+#define LX_PTRACE_O_EVENT(event) (1U << (event))
+#define LX_PTRACE_O_EXITKILL 0x100000U
+#define LX_PTRACE_O_SUSPEND_SECCOMP 0x200000U
+#define LX_PTRACE_O_MASK 0x3000ffU
+
+#define LX_PTRACE_MESSAGE_SYSCALL_ENTRY 1
+#define LX_PTRACE_MESSAGE_SYSCALL_EXIT 2
+
+#define LX_PTRACE_PEEKSIGINFO_SHARED 0x1U
+struct lx_ptrace_peeksiginfo_args {
+	uint64_t offset;
+	uint32_t flags;
+	int32_t count;
+};
+
+#define LX_PTRACE_SYSCALL_INFO_NONE 0
+#define LX_PTRACE_SYSCALL_INFO_ENTRY 1
+#define LX_PTRACE_SYSCALL_INFO_EXIT 2
+#define LX_PTRACE_SYSCALL_INFO_SECCOMP 3
+
+struct lx_ptrace_syscall_info {
+	uint8_t kind;
+	uint8_t padding[3];
+	uint32_t architecture;
+	uint64_t instruction_pointer;
+	uint64_t stack_pointer;
+	union {
+		struct {
+			uint64_t number;
+			uint64_t arguments[6];
+			uint32_t seccomp_data;
+		} entry;
+		struct {
+			int64_t result;
+			uint8_t is_error;
+		} exit;
+	};
+};
+
+#define LX_NT_PRSTATUS 1
+#define LX_NT_PRFPREG 2
+#define LX_NT_X86_XSTATE 0x202

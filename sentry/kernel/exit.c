@@ -1,0 +1,206 @@
+/* The end of a task, and of a process with its last task. */
+#include "abi/process.h"
+#include "sentry/futex/futex.h"
+#include "sentry/ipc/namespace.h"
+#include "sentry/kernel/child.h"
+#include "sentry/kernel/job_control.h"
+#include "sentry/kernel/kernel.h"
+#include "sentry/kernel/lifecycle.h"
+#include "sentry/kernel/session.h"
+#include "sentry/kernel/tracee.h"
+#include "sentry/mm/copy.h"
+#include "sentry/mm/mm.h"
+#include "sentry/signal/delivery.h"
+#include "sentry/tty/tty.h"
+
+void task_leave_memory(struct task *task)
+{
+	if (task->mm) {
+		futex_release_all(task);
+		const uint32_t zero = 0;
+		const guest_addr address = task->clear_tid_addr;
+		if (address.value && copy_out(task, address, &zero, sizeof zero) == 0)
+			futex_wake_one(task, address);
+	}
+	task->clear_tid_addr = GUEST_ADDR(0);
+	if (task->vfork_parent)
+		task_wake(TAKE(task->vfork_parent));
+}
+
+/* Only a process's last thread waits for the host's figures, which cover the whole address space. */
+static void release_thread(struct task *task, bool is_last)
+{
+	if (!task->thread)
+		return;
+	struct platform_thread *thread = TAKE(task->thread);
+	usage_add_thread(task, platform_thread_cpu_time(thread), NULL);
+	if (!is_last) {
+		platform_thread_free(thread);
+		return;
+	}
+	struct memory_usage usage = {0};
+	platform_thread_finish(thread, &usage);
+	usage_add_thread(task, (struct cpu_time){0}, &usage);
+}
+
+static struct process *first_zombie_child(const struct process *process)
+{
+	struct process *child;
+	TAILQ_FOREACH (child, &process->changed_children, changed_link) {
+		if (process_is_zombie(child) && !child->leader->tracee)
+			return child;
+	}
+	return NULL;
+}
+
+/* Blocks. A PID namespace ends with its init, which outlasts all the others. */
+static void end_pid_namespace(struct task *task)
+{
+	struct process *init = task->process;
+	struct pid_namespace *namespace = task_pid_namespace(task);
+	namespace->is_dying = true;
+	struct pid *pid;
+	PID_FOR_EACH(pid, namespace)
+	{
+		if (pid->process && pid->process != init)
+			process_kill(pid->process, LX_SIGKILL);
+	}
+
+	OWNED(waiter) waiter = {.events = WAIT_ANY_EVENT, .task = task};
+	wait_queue_add(&init->child_events, &waiter);
+	while (namespace->task_count > init->task_count) {
+		struct process *zombie = first_zombie_child(init);
+		if (zombie) {
+			usage_add_child(init, zombie);
+			task_reap(zombie->leader);
+		} else {
+			task_suspend(task, TASK_BLOCKED_KILLABLE);
+		}
+	}
+}
+
+/* Who adopts the children of a task that has just become a zombie. */
+static struct task *find_heir(const struct task *task)
+{
+	struct task *heir = process_active_task(task->process);
+	const struct pid_namespace *namespace = task_pid_namespace(task);
+	for (const struct process *ancestor = task->process->parent;
+	     !heir && ancestor && task_pid_namespace(ancestor->leader) == namespace;
+	     ancestor = ancestor->parent) {
+		if (ancestor->is_subreaper)
+			heir = process_live_task(ancestor);
+	}
+	for (; !heir; namespace = namespace->parent)
+		heir = namespace->init ? process_active_task(namespace->init) : NULL;
+	return heir;
+}
+
+static void send_parent_death_signals(const struct task *parent, struct process *child)
+{
+	struct task *task;
+	PROCESS_FOR_EACH_TASK(task, child)
+	{
+		const int number = task->attributes.parent_death_signal;
+		if (!number)
+			continue;
+		const struct lx_siginfo info = signal_info_from(parent, task, number, LX_SI_USER);
+		IGNORE(signal_send_process(child, &info));
+	}
+}
+
+static void hand_over_child(const struct task *task, struct process *child, struct task *heir)
+{
+	const bool was_anchor = process_anchors_group(child);
+	process_set_parent(child, heir);
+	send_parent_death_signals(task, child);
+	if (heir->process == task->process)
+		return;
+
+	child->exit_signal = LX_SIGCHLD;
+	if (was_anchor)
+		process_group_hang_up_if_stranded(child->group);
+	wait_queue_wake(&heir->process->child_events, WAIT_ANY_EVENT);
+	if (process_is_zombie(child) && !child->leader->tracee)
+		task_announce_exit(child->leader);
+}
+
+static void hand_over_children(const struct task *task)
+{
+	if (LIST_EMPTY(&task->forked))
+		return;
+	struct task *heir = find_heir(task);
+	while (!LIST_EMPTY(&task->forked))
+		hand_over_child(task, LIST_FIRST(&task->forked), heir);
+}
+
+static void end_process(struct process *process)
+{
+	attributes_exit_process(process);
+	sem_undo_release(process);
+	struct session *session = process->group->session;
+	if (process_leads_session(process) && session->tty)
+		tty_session_leader_exit(session);
+	if (process_anchors_group(process))
+		process_group_hang_up_if_stranded(process->group);
+}
+
+void task_announce_exit(struct task *task)
+{
+	struct process *process = task->process;
+	if (task != process->leader) {
+		if (task->tracee) {
+			child_notify_exit(task->tracee->tracer->process, task);
+			return;
+		}
+		task_reap(task);
+	}
+	if (!process_is_zombie(process))
+		return;
+
+	wait_queue_wake(&process->pid->exits, WAIT_ANY_EVENT);
+	process_list_as_changed(process);
+	struct task *leader = process->leader;
+	if (child_notify_exit(leader->tracee ? leader->tracee->tracer->process : process->parent, leader))
+		task_reap(leader);
+}
+
+static void become_zombie(struct task *task)
+{
+	struct process *process = task->process;
+	attributes_exit_task(task);
+	task->life = TASK_ZOMBIE;
+	task->fiber = NULL;
+	kernel.running_count--;
+	if (--process->active_task_count == 0)
+		end_process(process);
+	namespace_set_unref(TAKE(task->namespaces));
+	hand_over_children(task);
+
+	if (process->executing_task)
+		task_wake(process->executing_task);
+	wait_queue_wake(&task->pid->exits, WAIT_ANY_EVENT);
+	task_announce_exit(task);
+}
+
+void task_exit(struct task *task)
+{
+	struct process *process = task->process;
+	task_cancel_stop(task);
+	tracee_report_exit(task);
+
+	task->life = TASK_EXITING;
+	const bool is_last = --process->live_task_count == 0;
+	if (is_last && !process->is_exiting)
+		process_kill(process, task->exit_status);
+	signals_pass_on(task, SIGNALS_ALL);
+	tracer_detach_all(task);
+
+	task_leave_memory(task);
+	task_close_files(task);
+	release_thread(task, is_last);
+	if (task->mm)
+		mm_unref(TAKE(task->mm));
+	if (is_last && process_is_namespace_init(process))
+		end_pid_namespace(task);
+	become_zombie(task);
+}

@@ -1,0 +1,168 @@
+/* Queues of pending signals, and the count for each user that RLIMIT_SIGPENDING bounds. */
+#include "base/math.h"
+#include "base/memory.h"
+#include "sentry/kernel/kernel.h"
+#include "sentry/security/cred.h"
+#include "sentry/signal/delivery.h"
+
+#define SIGNALS_SYNCHRONOUS                                                                                  \
+	(LX_SIGNAL_BIT(LX_SIGSEGV) | LX_SIGNAL_BIT(LX_SIGBUS) | LX_SIGNAL_BIT(LX_SIGILL) |                   \
+	 LX_SIGNAL_BIT(LX_SIGTRAP) | LX_SIGNAL_BIT(LX_SIGFPE) | LX_SIGNAL_BIT(LX_SIGSYS))
+
+/* It exists while it counts something. */
+struct signal_account {
+	user_id user;
+	uint64_t queued_count;
+	RB_ENTRY(signal_account) link;
+};
+
+static int account_compare(const struct signal_account *a, const struct signal_account *b)
+{
+	return COMPARE(a->user, b->user);
+}
+
+DEFINE_TREE(signal_account_tree, signal_account, link, account_compare)
+
+static struct signal_account *account_find(user_id user)
+{
+	struct signal_account key = {.user = user};
+	return RB_FIND(signal_account_tree, &kernel.signal_accounts, &key);
+}
+
+static struct signal_account *account_charge(user_id user)
+{
+	struct signal_account *account = account_find(user);
+	if (!account) {
+		account = memory_new(struct signal_account);
+		if (!account)
+			return NULL;
+		account->user = user;
+		RB_INSERT(signal_account_tree, &kernel.signal_accounts, account);
+	}
+	account->queued_count++;
+	return account;
+}
+
+static void account_uncharge(struct signal_account *account)
+{
+	if (--account->queued_count > 0)
+		return;
+	RB_REMOVE(signal_account_tree, &kernel.signal_accounts, account);
+	memory_free(account);
+}
+
+uint64_t signals_queued_for_user(const struct task *task)
+{
+	const struct signal_account *account = account_find(task->cred->user.real);
+	return account ? account->queued_count : 0;
+}
+
+void signal_queue_init(struct signal_queue *queue)
+{
+	TAILQ_INIT(&queue->entries);
+}
+
+void signal_queue_add_entry(struct signal_queue *queue, struct queued_signal *entry)
+{
+	TAILQ_INSERT_TAIL(&queue->entries, entry, link);
+	entry->queue = queue;
+	queue->set |= LX_SIGNAL_BIT(entry->info.number);
+}
+
+static struct queued_signal *entry_new(const struct task *receiver, const struct lx_siginfo *info)
+{
+	const bool is_exempt = info->number < LX_SIGRTMIN && info->code >= 0;
+	if (!is_exempt && signals_queued_for_user(receiver) >= task_limit(receiver, LX_RLIMIT_SIGPENDING))
+		return NULL;
+	SCOPED struct queued_signal *entry = memory_new(struct queued_signal);
+	if (!entry)
+		return NULL;
+	entry->info = *info;
+	entry->account = account_charge(receiver->cred->user.real);
+	return entry->account ? TAKE(entry) : NULL;
+}
+
+int signal_queue_add(struct signal_queue *queue, const struct task *receiver, const struct lx_siginfo *info)
+{
+	struct queued_signal *entry = entry_new(receiver, info);
+	if (entry) {
+		signal_queue_add_entry(queue, entry);
+		return 0;
+	}
+	if (info->number >= LX_SIGRTMIN && info->code != LX_SI_USER)
+		return -EAGAIN;
+	/* kill(2) never fails for want of room: the signal arrives without its details. */
+	queue->set |= LX_SIGNAL_BIT(info->number);
+	return 0;
+}
+
+static struct queued_signal *first_entry_for(const struct signal_queue *queue, int number)
+{
+	struct queued_signal *entry;
+	TAILQ_FOREACH (entry, &queue->entries, link) {
+		if (entry->info.number == number)
+			return entry;
+	}
+	return NULL;
+}
+
+/* Leaves the queue's set alone. */
+static void entry_remove(struct signal_queue *queue, struct queued_signal *entry)
+{
+	TAILQ_REMOVE(&queue->entries, entry, link);
+	entry->queue = NULL;
+	if (entry->account) {
+		account_uncharge(entry->account);
+		memory_free(entry);
+	}
+}
+
+static void update_set(struct signal_queue *queue, int number)
+{
+	if (!first_entry_for(queue, number))
+		queue->set &= ~LX_SIGNAL_BIT(number);
+}
+
+void signal_cancel_queued(struct queued_signal *entry)
+{
+	struct signal_queue *queue = entry->queue;
+	if (!queue)
+		return;
+	const int number = entry->info.number;
+	entry_remove(queue, entry);
+	update_set(queue, number);
+}
+
+bool signal_queue_take(struct signal_queue *queue, lx_sigset wanted, struct lx_siginfo *out)
+{
+	lx_sigset candidates = queue->set & wanted;
+	if (!candidates)
+		return false;
+	/* A fault's frame must be the one that points at the faulting instruction. */
+	if (candidates & SIGNALS_SYNCHRONOUS)
+		candidates &= SIGNALS_SYNCHRONOUS;
+	const int number = __builtin_ctzll(candidates) + 1;
+
+	struct queued_signal *entry = first_entry_for(queue, number);
+	struct queued_signal *embedded = entry && !entry->account ? entry : NULL;
+	*out = entry ? entry->info : (struct lx_siginfo){.number = number, .code = LX_SI_USER};
+	if (entry)
+		entry_remove(queue, entry);
+	update_set(queue, number);
+	if (embedded && embedded->dequeued)
+		embedded->dequeued(embedded, out);
+	return true;
+}
+
+void signal_queue_discard(struct signal_queue *queue, lx_sigset unwanted)
+{
+	if (!(queue->set & unwanted))
+		return;
+	queue->set &= ~unwanted;
+	struct queued_signal *entry;
+	struct queued_signal *next;
+	TAILQ_FOREACH_SAFE (entry, &queue->entries, link, next) {
+		if (unwanted & LX_SIGNAL_BIT(entry->info.number))
+			entry_remove(queue, entry);
+	}
+}
