@@ -95,7 +95,7 @@ static const struct filter_rule rules[] = {
 	PTRACE_RULE(PTRACE_SETREGSET, ARG_IS(2, NT_X86_XSTATE)),
 
 #ifdef SENTRY_SANITIZE
-	{.call = "mmap", .reason = "ASan"},
+	{.call = "mmap", .reason = "ASan", .conditions = {ARG_WITHIN(2, DATA_ONLY)}},
 	{.call = "madvise", .reason = "ASan"},
 	{.call = "sched_yield", .reason = "ASan"},
 	{.call = "sigaltstack", .reason = "ASan"},
