@@ -36,7 +36,9 @@ static enum gofer_access root_access(const struct mount_description *mount)
 {
 	if (mount->system)
 		return GOFER_PUBLIC;
-	return mount->kind == MOUNT_OVERLAY || mount->read_only ? GOFER_READ_ONLY : GOFER_WRITABLE;
+	if (mount->kind == MOUNT_SHARED && !mount->read_only)
+		return GOFER_WRITABLE;
+	return strcmp(mount->host_path, mount->destination) == 0 ? GOFER_PROTECTED : GOFER_READ_ONLY;
 }
 
 static int gofer_start(struct child *gofer, const struct description *description,

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/owned.h"
+
 /* `OWNED(string_pool) pool = {0};` is empty. */
 struct string_pool {
 	struct pooled_string *newest;

@@ -26,7 +26,6 @@ static const struct mount_description private_mounts[] = {
         {MOUNT_SYS, .destination = "/sys", .read_only = true},
         {MOUNT_DEV, .destination = "/dev", .mode = MODE_PUBLIC},
         {MOUNT_DEVPTS, .destination = "/dev/pts"},
-        {MOUNT_MQUEUE, .destination = "/dev/mqueue"},
         {MOUNT_TMPFS, .destination = "/dev/shm", .mode = MODE_SCRATCH},
         {MOUNT_TMPFS, .destination = "/tmp", .mode = MODE_SCRATCH},
         {MOUNT_TMPFS, .destination = "/var/tmp", .mode = MODE_SCRATCH},
@@ -165,6 +164,19 @@ static void private_folders_add(struct layout *layout)
 		mount_add(layout, private_mounts[i]);
 }
 
+/* Whoever shares /var or /home means all of it, and there may be no place in it to mount on. */
+static void private_folders_remove(struct layout *layout, const char *folder)
+{
+	struct description *description = layout->description;
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < description->mount_count; i++) {
+		const struct mount_description *mount = &description->mounts[i];
+		if (mount_is_from_host(mount) || !path_is_within(mount->destination, folder))
+			description->mounts[kept++] = *mount;
+	}
+	description->mount_count = kept;
+}
+
 static bool current_folder_holds(const struct layout *layout, const char *home)
 {
 	const char *resolved;
@@ -220,15 +232,13 @@ static int shared_option_add(struct layout *layout, const struct mount_option *o
 	const char *base = layout->current_folder ? layout->current_folder : "/";
 	const char *destination = has_destination ? colon + 1 : path_normalise(layout->pool, base, path);
 	TRY(destination_check(layout, option, destination, &mount.destination));
+	private_folders_remove(layout, mount.destination);
 	mount_add(layout, mount);
 	return 0;
 }
 
-static int option_add(struct layout *layout, const struct mount_option *option)
+static int tmpfs_option_add(struct layout *layout, const struct mount_option *option)
 {
-	if (option->flag != MOUNT_FLAG_TMPFS)
-		return shared_option_add(layout, option);
-
 	const char *destination;
 	TRY(destination_check(layout, option, option->value, &destination));
 	user_tmpfs_add(layout, destination, MODE_SCRATCH);
@@ -285,7 +295,11 @@ int layout_build(struct string_pool *pool, const struct layout_request *request,
 
 	const struct run_options *options = request->options;
 	for (uint32_t i = 0; i < options->mount_count; i++)
-		TRY(option_add(&layout, &options->mounts[i]));
+		if (options->mounts[i].flag != MOUNT_FLAG_TMPFS)
+			TRY(shared_option_add(&layout, &options->mounts[i]));
+	for (uint32_t i = 0; i < options->mount_count; i++)
+		if (options->mounts[i].flag == MOUNT_FLAG_TMPFS)
+			TRY(tmpfs_option_add(&layout, &options->mounts[i]));
 
 	const char *start = starting_folder(&layout, reason);
 	description->working_folder =

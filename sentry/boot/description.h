@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/owned.h"
 #include "platform/platform.h"
 #include "sentry/boot/host_facts.h"
 

@@ -1,0 +1,34 @@
+/*
+ * The bytes of a host stream that is not a regular file: a pipe, a socket or the terminal. Nothing is read
+ * ahead, and nothing here waits for the other end.
+ */
+#pragma once
+
+#include "base/events.h"
+#include "sentry/boot/description.h"
+#include "sentry/vfs/io.h"
+
+struct channel {
+	uint8_t stream;
+	bool reads_are_relayed;
+	bool readable;
+	bool writable;
+	bool awaits_notice;      /* the launcher owes a CONTROL_STREAM_READY */
+	struct host_watch watch; /* on the non-blocking descriptor; negative if there is none */
+	/* Set by the owner. It gets LX_POLL* bits, and must not block. */
+	void (*wake)(struct channel *channel, uint32_t events);
+};
+
+/* Takes over the descriptor of a stream, which is the first of those that are the same file. */
+MUST_CHECK int channel_open(struct channel *channel, const struct stream_description streams[],
+                            uint8_t stream);
+void channel_close(struct channel *channel);
+
+MUST_CHECK long channel_read(struct channel *channel, struct io *io);
+MUST_CHECK long channel_write(struct channel *channel, struct io *io);
+uint32_t channel_poll(struct channel *channel);
+/* As FIONREAD. */
+MUST_CHECK int channel_count_input(struct channel *channel);
+
+/* For CONTROL_STREAM_READY. */
+void channel_notice(uint32_t stream);
