@@ -41,6 +41,7 @@ static const struct filter_rule rules[] = {
         ONLY_IF("fchmodat", "permissions; never set-user-id", ARG_WITHIN(2, PERMISSIONS | S_ISGID)),
         ALWAYS("utimensat", "times"),
         ALWAYS("fsync", "directories, whose descriptors the Sentry never has"),
+        ALWAYS("syncfs", "sync and syncfs, for a writable root"),
 
         ALWAYS("getxattr", "user attributes, and the check for file capabilities"),
         ALWAYS("setxattr", "user attributes"),

@@ -156,8 +156,12 @@ int serve_set_times(struct call *call)
 
 int serve_sync(struct call *call)
 {
-	OWNED(host_fd)
-	directory = {TRY(host_call(SYS_openat, AT_FDCWD, fd_name_of(call->node->fd).text,
-	                           O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
-	return host_call(SYS_fsync, directory.number);
+	if (!S_ISDIR(call->node->type) && !S_ISREG(call->node->type))
+		return -EINVAL;
+	const int fd = TRY(host_call(SYS_openat, AT_FDCWD, fd_name_of(call->node->fd).text,
+	                             O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+	const int error =
+	        host_call(call->request->flags & GOFER_SYNC_FILESYSTEM ? SYS_syncfs : SYS_fsync, fd);
+	host_close(fd);
+	return error;
 }

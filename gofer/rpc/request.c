@@ -38,7 +38,7 @@ static const struct format {
                           GOFER_RENAME_NO_REPLACE | GOFER_RENAME_EXCHANGE},
         [GOFER_SET_MODE] = {HANDLE | MODE, 0},
         [GOFER_SET_TIMES] = {HANDLE | TIMES, 0},
-        [GOFER_SYNC] = {HANDLE, 0},
+        [GOFER_SYNC] = {HANDLE | FLAGS, GOFER_SYNC_FILESYSTEM},
         [GOFER_GET_XATTR] = {HANDLE | TEXT, 0},
         [GOFER_SET_XATTR] = {HANDLE | FLAGS | TEXT | DATA, GOFER_XATTR_CREATE | GOFER_XATTR_REPLACE},
         [GOFER_REMOVE_XATTR] = {HANDLE | TEXT, 0},

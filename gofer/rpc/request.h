@@ -60,7 +60,7 @@ enum gofer_kind {
 	GOFER_SET_MODE,
 	/* handle, times -> attributes */
 	GOFER_SET_TIMES,
-	/* handle (a directory) */
+	/* handle (a directory or a regular file), flags (GOFER_SYNC_*) */
 	GOFER_SYNC,
 	/* handle, text (a name that starts with "user.") -> blob */
 	GOFER_GET_XATTR,
@@ -83,6 +83,7 @@ enum gofer_kind {
 #define GOFER_REMOVE_DIRECTORY 1U
 #define GOFER_RENAME_NO_REPLACE 1U
 #define GOFER_RENAME_EXCHANGE 2U
+#define GOFER_SYNC_FILESYSTEM 1U
 #define GOFER_XATTR_CREATE 1U
 #define GOFER_XATTR_REPLACE 2U
 
