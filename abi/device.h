@@ -1,0 +1,9 @@
+/* The ioctls of the random devices. */
+#pragma once
+
+#define LX_RNDGETENTCNT 0x80045200U
+#define LX_RNDADDTOENTCNT 0x40045201U
+#define LX_RNDADDENTROPY 0x40085203U
+#define LX_RNDZAPENTCNT 0x5204U
+#define LX_RNDCLEARPOOL 0x5206U
+#define LX_RNDRESEEDCRNG 0x5207U
