@@ -50,7 +50,7 @@ pid_t child_fork(void)
 	return OK(fork());
 }
 
-void child_exit(void)
+pid_t child_exit(void)
 {
 	_exit(0);
 }

@@ -40,12 +40,12 @@ void test_register(struct test *test);
 
 /* Runs the block that follows in a child, which exits with 0 at its end: `pid_t child; CHILD(child) { ... }`.
  */
-#define CHILD(pid) for ((pid) = child_fork(); (pid) == 0; child_exit())
+#define CHILD(pid) for ((pid) = child_fork(); (pid) == 0; (pid) = child_exit())
 
 long expect_success(long result, const char *call, const char *file, int line);
 void expect_failure(long result, int error, const char *call, const char *file, int line);
 pid_t child_fork(void);
-_Noreturn void child_exit(void);
+_Noreturn pid_t child_exit(void);
 
 /* Reap a child, and assert how it ended. */
 void expect_exit(pid_t child, int status);
