@@ -1,0 +1,64 @@
+#!/usr/bin/python3
+"""Runs the end-to-end tests against the programs in a build folder."""
+import argparse
+import os
+import pathlib
+import shutil
+import sys
+import tempfile
+import unittest
+
+import support
+
+HERE = pathlib.Path(__file__).resolve().parent
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=pathlib.Path)
+    parser.add_argument("patterns", nargs="*", help="run only the tests whose name holds one of these")
+    parser.add_argument("--platform", choices=["seccomp", "ptrace"])
+    parser.add_argument("--plain-user", action="store_true", help="if started by root, run as nobody")
+    parser.add_argument("--wrapper", help="a program that starts each sentry")
+    parser.add_argument("--second-tier", action="store_true", help="run the slow tests of real programs instead")
+    return parser.parse_intermixed_args()
+
+
+def install(options, folder):
+    """Copies the programs to where any user can execute them."""
+    folder.chmod(0o755)
+    for name in support.PROGRAMS:
+        shutil.copy(options.build / name, folder)
+    support.Settings.sentry = str(folder / "sentry")
+    support.Settings.platform = options.platform
+    if options.wrapper:
+        support.Settings.wrapper = [shutil.copy(options.wrapper, folder)]
+
+
+def run_tests(options):
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{pattern}*" for pattern in options.patterns] or None
+    suite = loader.discover(str(HERE / "second_tier" if options.second_tier else HERE))
+    if options.plain_user and os.geteuid() == 0:
+        os.setgroups([])
+        os.setgid(support.NOBODY)
+        os.setuid(support.NOBODY)
+    os.chdir("/")
+    result = unittest.TextTestRunner(verbosity=2).run(suite)
+    return result.wasSuccessful() and result.testsRun > 0
+
+
+def main():
+    options = parse_options()
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="sentry-programs-") as folder:
+        install(options, pathlib.Path(folder))
+        # The child may give up the right to remove the folder.
+        child = os.fork()
+        if child == 0:
+            os._exit(0 if run_tests(options) else 1)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
