@@ -64,27 +64,6 @@ static void become_leader(struct task *task)
 	task_reap(former);
 }
 
-/* Blocks. Fails if the task itself is killed meanwhile. */
-static int end_other_tasks(struct task *task)
-{
-	struct process *process = task->process;
-	if (task->killed)
-		return -EINTR;
-	struct task *other;
-	PROCESS_FOR_EACH_TASK(other, process)
-	{
-		if (other != task)
-			task_kill(other, 0);
-	}
-
-	const uint32_t remaining = task == process->leader ? 1 : 2;
-	process->executing_task = task;
-	while (!task->killed && (process->active_task_count > 1 || process->task_count > remaining))
-		IGNORE(task_block_killable(task, DEADLINE_NEVER));
-	process->executing_task = NULL;
-	return task->killed ? -EINTR : 0;
-}
-
 static void switch_memory(struct task *task, struct loaded_program *loaded)
 {
 	if (task->thread) {
@@ -103,7 +82,7 @@ static void switch_memory(struct task *task, struct loaded_program *loaded)
 /* Blocks. Past the point of no return. */
 static int shed_old_program(struct task *task)
 {
-	TRY(end_other_tasks(task));
+	TRY(task_end_siblings(task, 0));
 	task_leave_memory(task);
 	if (task != task->process->leader)
 		become_leader(task);

@@ -27,6 +27,26 @@ void task_leave_memory(struct task *task)
 		task_wake(TAKE(task->vfork_parent));
 }
 
+int task_end_siblings(struct task *task, int status)
+{
+	struct process *process = task->process;
+	if (task->killed)
+		return -EINTR;
+	struct task *other;
+	PROCESS_FOR_EACH_TASK(other, process)
+	{
+		if (other != task)
+			task_kill(other, status);
+	}
+
+	const uint32_t remaining = task == process->leader ? 1 : 2;
+	process->executing_task = task;
+	while (!task->killed && (process->active_task_count > 1 || process->task_count > remaining))
+		IGNORE(task_block_killable(task, DEADLINE_NEVER));
+	process->executing_task = NULL;
+	return task->killed ? -EINTR : 0;
+}
+
 /* Only a process's last thread waits for the host's figures, which cover the whole address space. */
 static void release_thread(struct task *task, bool is_last)
 {

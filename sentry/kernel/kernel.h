@@ -8,6 +8,7 @@
 #include "sentry/fs/pipe/limits.h"
 #include "sentry/futex/table.h"
 #include "sentry/net/state.h"
+#include "sentry/vfs/notify_state.h"
 #include "sentry/vfs/state.h"
 
 #define KERNEL_DEFAULT_TASK_LIMIT 16384
@@ -25,10 +26,13 @@ struct kernel {
 	int32_t pid_max;
 	uint64_t fork_count; /* since start-up, as is the next */
 	uint64_t switch_count;
+	uint64_t syscall_count;
 	uint64_t last_pid_serial;
+	uint64_t comparison_keys[2]; /* random once kcmp has used them */
 	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
 
 	struct vfs_state vfs;
+	struct notify_state notify;
 	struct pipe_limits pipes;
 	struct net_state net;
 	struct futex_table futexes;

@@ -50,6 +50,8 @@ void task_run(struct task *task);
 
 /* Blocks. What a task owes others before it lets go of its address space, at exit or exec. */
 void task_leave_memory(struct task *task);
+/* Blocks. Kills the other tasks of its process, and outlasts them. Fails if the task itself is killed. */
+MUST_CHECK int task_end_siblings(struct task *task, int status);
 /* Blocks. The last thing that a task's fiber does. */
 void task_exit(struct task *task);
 /* Tells whoever is to collect a zombie task, or reaps it if nobody is. */

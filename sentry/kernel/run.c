@@ -1,4 +1,6 @@
 /* The loop that every task's fiber runs: deliver signals, run the workload, serve its trap. */
+#include "sentry/kernel/core_dump.h"
+#include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
 #include "sentry/kernel/ptrace.h"
 #include "sentry/kernel/tracee.h"
@@ -24,7 +26,7 @@ static bool seccomp_allows(struct task *task)
 	else if (verdict == SECCOMP_KILL_THREAD && task->process->live_task_count > 1)
 		task_kill(task, LX_SIGSYS);
 	else if (verdict == SECCOMP_KILL_THREAD || verdict == SECCOMP_KILL_PROCESS)
-		process_kill(task->process, LX_SIGSYS);
+		task_die_with_core(task, &(struct lx_siginfo){.number = LX_SIGSYS, .code = LX_SYS_SECCOMP});
 	return verdict == SECCOMP_RUN || verdict == SECCOMP_TRACE;
 }
 
@@ -36,6 +38,7 @@ static void run_syscall(struct task *task)
 	if (number < 0)
 		return;
 	const struct syscall_arguments arguments = registers_arguments(&task->registers);
+	kernel.syscall_count++;
 	const long result = syscall_dispatch(task, number, arguments.values);
 	registers_set_result(&task->registers, result);
 	if (task->signals.has_saved_blocked && result != -EINTR && !is_restart_code(result))

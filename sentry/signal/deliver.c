@@ -1,4 +1,5 @@
 /* Acting on signals on the way back to the workload, and the rules for restarting what they interrupted. */
+#include "sentry/kernel/core_dump.h"
 #include "sentry/kernel/job_control.h"
 #include "sentry/kernel/tracee.h"
 #include "sentry/kernel/x86_64/calls.h"
@@ -66,7 +67,9 @@ static void deliver_one(struct task *task)
 		enter_handler(task, &info);
 	} else if (effect == EFFECT_NONE || (process->signals.is_protected && number != LX_SIGSTOP)) {
 		return;
-	} else if (effect != EFFECT_STOP) {
+	} else if (effect == EFFECT_DUMP_CORE) {
+		task_die_with_core(task, &info);
+	} else if (effect == EFFECT_TERMINATE) {
 		process_kill(process, number);
 	} else if (process->continue_count == continue_count &&
 	           (number == LX_SIGSTOP || !process_group_is_orphaned(process->group))) {
