@@ -31,6 +31,7 @@ def install(options, folder):
         shutil.copy(options.build / name, folder)
     support.Settings.sentry = str(folder / "sentry")
     support.Settings.platform = options.platform
+    support.Settings.build = options.build.resolve()
     if options.wrapper:
         support.Settings.wrapper = [shutil.copy(options.wrapper, folder)]
 

@@ -19,6 +19,7 @@ PATIENCE_S = int(os.environ.get("SENTRY_TEST_PATIENCE_S", 180))
 class Settings:
     """Set once by run.py."""
 
+    build = None
     sentry = None
     platform = None
     wrapper = []
@@ -123,3 +124,9 @@ class SandboxTest(unittest.TestCase):
         self.assertRegex(result.stderr, r"\Asentry: [^\n]+\n\Z")
         for phrase in phrases:
             self.assertIn(str(phrase), result.stderr)
+
+
+class SlowTest(SandboxTest):
+    """A test of the second tier."""
+
+    patience_s = 5 * PATIENCE_S
