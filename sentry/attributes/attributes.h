@@ -52,11 +52,13 @@ struct task_attributes {
 	uint32_t seccomp_mode; /* 0 for none */
 	guest_addr robust_list;
 	struct usage usage; /* but for that of its present platform thread */
+	bool is_accounted; /* it has exited, and its process has its usage */
 };
 
 struct process_attributes {
 	struct lx_rlimit limits[LX_RLIMIT_COUNT];
 	bool dumpable;
+	struct user_namespace *memory_owner; /* counted: the namespace in which its program started */
 	bool huge_pages_disabled;
 	int32_t oom_score_adjustment;
 	struct interval_timer cpu_limit; /* runs while RLIMIT_CPU is finite */

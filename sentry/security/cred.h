@@ -73,6 +73,8 @@ bool cred_owns_file(const struct cred *cred, user_id owner);
 bool cred_in_group(const struct cred *cred, group_id group);
 /* It is the effective group, or a supplementary one. */
 bool cred_in_effective_group(const struct cred *cred, group_id group);
+/* The real, effective and saved ids are all these. */
+bool cred_ids_all_equal(const struct cred *cred, user_id user, group_id group);
 /* The rule of kill(2), but for SIGCONT's exception. */
 bool cred_may_signal(const struct cred *sender, const struct cred *target);
 
