@@ -13,8 +13,10 @@
 
 static int wait_holding_pid(struct task *task, const struct child_query *query, struct child_report *out)
 {
-	OWNED(pid) *held = query->pid ? pid_ref(query->pid) : NULL;
-	return child_wait(task, query, out);
+	struct pid *held = query->pid ? pid_ref(query->pid) : NULL;
+	const int result = child_wait(task, query, out);
+	pid_cleanup(&held);
+	return result;
 }
 
 /* Group 0 is the caller's own. */

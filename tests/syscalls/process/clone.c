@@ -165,7 +165,7 @@ TEST(clone3_checks_its_arguments)
 
 TEST(clone3_can_clear_handlers)
 {
-	signal(SIGUSR1, exit);
+	signal(SIGUSR1, _exit);
 	signal(SIGUSR2, SIG_IGN);
 	const pid_t child =
 	        clone3_with((struct clone_args){.flags = CLONE_CLEAR_SIGHAND, .exit_signal = SIGCHLD});

@@ -71,7 +71,7 @@ TEST(exec_resets_handlers_and_keeps_ignored_signals)
 	pid_t child;
 	CHILD (child) {
 		signal(SIGUSR1, SIG_IGN);
-		signal(SIGUSR2, exit);
+		signal(SIGUSR2, _exit);
 		execute_shell("kill -USR1 $$; kill -USR2 $$");
 	}
 	expect_killed(child, SIGUSR2);

@@ -10,7 +10,7 @@
 #define EVENT_STOP(event) (SIGTRAP | (event) << 8)
 
 /* Runs the block that follows in a child, which is traced and stopped at its start. */
-#define TRACEE(pid) for ((pid) = fork_tracee(); (pid) == 0; child_exit())
+#define TRACEE(pid) for ((pid) = fork_tracee(); (pid) == 0; (pid) = child_exit())
 
 static inline void expect_stop(pid_t tracee, int code)
 {
