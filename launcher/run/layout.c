@@ -116,8 +116,7 @@ static void system_folder_add(struct layout *layout, const char *folder)
 		          (struct mount_description){MOUNT_OVERLAY, folder, resolved, .system = true});
 }
 
-static int host_path_check(struct layout *layout, const char *option, const char *path, bool needs_folder,
-                           const char **resolved)
+static int host_path_check(struct layout *layout, const char *option, const char *path, const char **resolved)
 {
 	const int error = path_resolve_on_host(layout->pool, path, resolved);
 	if (error == -ENOENT)
@@ -131,7 +130,7 @@ static int host_path_check(struct layout *layout, const char *option, const char
 		return REFUSE("%s %s: %s; give a path that you can reach", option, path, error_text(-errno));
 	if (S_ISDIR(status.st_mode))
 		return 0;
-	if (needs_folder)
+	if (strcmp(option, "--rootfs") == 0)
 		return REFUSE("%s %s: not a folder; give the folder that holds it", option, path);
 	if (!S_ISREG(status.st_mode))
 		return REFUSE(
@@ -144,7 +143,7 @@ static int root_add(struct layout *layout)
 {
 	const char *rootfs = layout->request->options->rootfs;
 	if (rootfs) {
-		TRY(host_path_check(layout, "--rootfs", rootfs, true, &rootfs));
+		TRY(host_path_check(layout, "--rootfs", rootfs, &rootfs));
 		mount_add(layout, (struct mount_description){MOUNT_OVERLAY, "/", .host_path = rootfs});
 		return 0;
 	}
@@ -227,7 +226,7 @@ static int shared_option_add(struct layout *layout, const struct mount_option *o
 	struct mount_description mount = {.kind = option->flag == MOUNT_FLAG_OVERLAY ? MOUNT_OVERLAY
 	                                                                             : MOUNT_SHARED,
 	                                  .read_only = option->flag == MOUNT_FLAG_RO};
-	TRY(host_path_check(layout, option->name, path, mount.kind == MOUNT_OVERLAY, &mount.host_path));
+	TRY(host_path_check(layout, option->name, path, &mount.host_path));
 
 	const char *base = layout->current_folder ? layout->current_folder : "/";
 	const char *destination = has_destination ? colon + 1 : path_normalise(layout->pool, base, path);

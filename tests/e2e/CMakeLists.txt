@@ -1,4 +1,4 @@
-# End-to-end tests of the `sentry` command. The second tier is slow, and is run by the target `real-programs`.
+# End-to-end tests of the `sentry` command. The slow second tier has the label `programs`.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 add_executable(refuse_namespaces refuse_namespaces.c)
@@ -15,4 +15,7 @@ foreach(variant seccomp ptrace plain-user no-namespaces)
   set_tests_properties(e2e/${variant} PROPERTIES LABELS e2e TIMEOUT 900)
 endforeach()
 
-add_custom_target(real-programs COMMAND ${run} --second-tier DEPENDS sentry sentry-kernel sentry-gofer USES_TERMINAL)
+foreach(topic toolchains servers tools)
+  add_test(NAME programs/${topic} COMMAND ${run} --second-tier test_${topic}.)
+  set_tests_properties(programs/${topic} PROPERTIES LABELS programs TIMEOUT 3600)
+endforeach()

@@ -1,4 +1,4 @@
-"""Compilers, interpreters and package managers. packages.txt lists what they need."""
+"""Compilers, interpreters and package managers."""
 import hashlib
 import os
 import shutil
