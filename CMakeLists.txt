@@ -12,8 +12,9 @@ endif()
 include(cmake/flags.cmake)
 include(cmake/targets.cmake)
 
+# Not into folders of the same names, since `sentry` there is the program.
 foreach(folder abi base syscall-table platform gofer sentry launcher)
-  add_subdirectory(${folder})
+  add_subdirectory(${folder} objects/${folder})
 endforeach()
 
 if(SENTRY_TESTS)
