@@ -47,8 +47,7 @@ static uint64_t count_tasks_of_user(user_id user)
 {
 	uint64_t count = 0;
 	struct pid *pid;
-	PID_FOR_EACH(pid, task_pid_namespace(kernel.init))
-	{
+	PID_FOR_EACH (pid, task_pid_namespace(kernel.init)) {
 		if (pid->task && pid->task != kernel.init && pid->task->cred->user.real == user)
 			count++;
 	}

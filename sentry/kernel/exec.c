@@ -28,8 +28,8 @@ static bool is_open_to_others(const struct task *task)
 		return true;
 	uint32_t own_users = 0;
 	const struct task *sibling;
-	PROCESS_FOR_EACH_TASK(sibling, task->process)
-	own_users += sibling->fs == task->fs;
+	PROCESS_FOR_EACH_TASK (sibling, task->process)
+		own_users += sibling->fs == task->fs;
 	return task->fs->references > own_users;
 }
 

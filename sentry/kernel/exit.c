@@ -33,8 +33,7 @@ int task_end_siblings(struct task *task, int status)
 	if (task->killed)
 		return -EINTR;
 	struct task *other;
-	PROCESS_FOR_EACH_TASK(other, process)
-	{
+	PROCESS_FOR_EACH_TASK (other, process) {
 		if (other != task)
 			task_kill(other, status);
 	}
@@ -80,8 +79,7 @@ static void end_pid_namespace(struct task *task)
 	struct pid_namespace *namespace = task_pid_namespace(task);
 	namespace->is_dying = true;
 	struct pid *pid;
-	PID_FOR_EACH(pid, namespace)
-	{
+	PID_FOR_EACH (pid, namespace) {
 		if (pid->process && pid->process != init)
 			process_kill(pid->process, LX_SIGKILL);
 	}
@@ -118,8 +116,7 @@ static struct task *find_heir(const struct task *task)
 static void send_parent_death_signals(const struct task *parent, struct process *child)
 {
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, child)
-	{
+	PROCESS_FOR_EACH_TASK (task, child) {
 		const int number = task->attributes.parent_death_signal;
 		if (!number)
 			continue;

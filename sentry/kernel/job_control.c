@@ -22,8 +22,8 @@ void process_stop(struct process *process, int signal_number)
 	if (!process->is_stopped)
 		process->stop_signal = signal_number;
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, process)
-	task_request_stop(task);
+	PROCESS_FOR_EACH_TASK (task, process)
+		task_request_stop(task);
 }
 
 void task_cancel_stop(struct task *task)
@@ -54,8 +54,7 @@ void task_join_stop(struct task *task)
 void process_continue(struct process *process)
 {
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, process)
-	{
+	PROCESS_FOR_EACH_TASK (task, process) {
 		task->must_stop = false;
 		if (task->activity == TASK_STOPPED)
 			task_resume(task);

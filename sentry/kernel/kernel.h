@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/containers.h"
+#include "sentry/attributes/system.h"
 #include "sentry/fs/pipe/limits.h"
 #include "sentry/futex/table.h"
 #include "sentry/net/state.h"
@@ -37,7 +38,7 @@ struct kernel {
 	struct net_state net;
 	struct futex_table futexes;
 	struct timekeeper *timekeeper;
-	struct kernel_log *log;
+	struct system_state system;
 	uint64_t namespace_serial;
 	struct filesystem *memfds; /* the tmpfs that holds them; NULL before the first */
 	uint8_t boot_id[16];       /* random once /proc has shown it */

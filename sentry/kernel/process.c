@@ -101,8 +101,7 @@ int32_t process_id(const struct task *viewer, const struct process *process)
 static struct task *first_task_up_to(const struct process *process, enum task_life life)
 {
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, process)
-	{
+	PROCESS_FOR_EACH_TASK (task, process) {
 		if (task->life <= life)
 			return task;
 	}
@@ -142,6 +141,6 @@ void process_kill(struct process *process, int status)
 		process->continue_unreported = false;
 	}
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, process)
-	task_kill(task, process->exit_status);
+	PROCESS_FOR_EACH_TASK (task, process)
+		task_kill(task, process->exit_status);
 }

@@ -134,8 +134,7 @@ bool process_anchors_group(const struct process *process)
 bool process_group_is_orphaned(const struct process_group *group)
 {
 	const struct process *member;
-	GROUP_FOR_EACH_PROCESS(member, group)
-	{
+	GROUP_FOR_EACH_PROCESS (member, group) {
 		if (member->active_task_count > 0 && process_anchors_group(member))
 			return false;
 	}
@@ -145,8 +144,7 @@ bool process_group_is_orphaned(const struct process_group *group)
 static bool group_has_stopped_member(const struct process_group *group)
 {
 	const struct process *member;
-	GROUP_FOR_EACH_PROCESS(member, group)
-	{
+	GROUP_FOR_EACH_PROCESS (member, group) {
 		if (member->is_stopped)
 			return true;
 	}

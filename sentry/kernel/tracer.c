@@ -153,8 +153,7 @@ static struct lent_thread borrow_thread(const struct task *target)
 
 	const struct task *lender = target;
 	if (!can_lend_thread(lender, target->mm)) {
-		PROCESS_FOR_EACH_TASK(lender, target->process)
-		{
+		PROCESS_FOR_EACH_TASK (lender, target->process) {
 			if (can_lend_thread(lender, target->mm))
 				break;
 		}

@@ -45,8 +45,7 @@ void signals_pass_on(struct task *task, lx_sigset signals)
 {
 	lx_sigset unclaimed = signals & task->process->signals.pending.set;
 	struct task *other;
-	PROCESS_FOR_EACH_TASK(other, task->process)
-	{
+	PROCESS_FOR_EACH_TASK (other, task->process) {
 		if (!unclaimed)
 			return;
 		if (other != task && (unclaimed & signals_acceptable(other))) {
@@ -116,6 +115,6 @@ void process_discard_signals(struct process *process, lx_sigset unwanted)
 {
 	signal_queue_discard(&process->signals.pending, unwanted);
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, process)
-	signal_queue_discard(&task->signals.pending, unwanted);
+	PROCESS_FOR_EACH_TASK (task, process)
+		signal_queue_discard(&task->signals.pending, unwanted);
 }

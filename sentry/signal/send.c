@@ -62,8 +62,7 @@ static struct task *find_taker(struct destination to, int number)
 	/* A task that is chosen already may be unable to move, as in vfork. */
 	struct task *busy = NULL;
 	struct task *task;
-	PROCESS_FOR_EACH_TASK(task, to.process)
-	{
+	PROCESS_FOR_EACH_TASK (task, to.process) {
 		if (!task_wants_signal(task, number))
 			continue;
 		if (!task->signals.is_chosen)
@@ -137,8 +136,7 @@ void signal_group(struct process_group *group, int number)
 	if (!group)
 		return;
 	struct process *member;
-	GROUP_FOR_EACH_PROCESS(member, group)
-	{
+	GROUP_FOR_EACH_PROCESS (member, group) {
 		member->signals.broadcast_count++;
 		signal_process(member, number);
 	}
@@ -214,8 +212,7 @@ static int request_send_group(const struct signal_request *request, const struct
 {
 	int result = -ESRCH;
 	struct process *member;
-	GROUP_FOR_EACH_PROCESS(member, group)
-	{
+	GROUP_FOR_EACH_PROCESS (member, group) {
 		const int member_result = request_broadcast_one(request, member);
 		if (result != 0)
 			result = member_result;
@@ -228,8 +225,7 @@ static int request_send_everyone(const struct signal_request *request)
 	struct pid_namespace *namespace = task_pid_namespace(request->sender);
 	int result = -ESRCH;
 	struct pid *pid;
-	PID_FOR_EACH(pid, namespace)
-	{
+	PID_FOR_EACH (pid, namespace) {
 		if (!pid->process || pid->process == namespace->init ||
 		    pid->process == request->sender->process)
 			continue;

@@ -28,8 +28,7 @@ static int subscribe(struct signalfd *signalfd, struct process *process)
 {
 	struct subscription *vacant = NULL;
 	struct subscription *subscription;
-	SLIST_FOREACH(subscription, &signalfd->subscriptions, link)
-	{
+	SLIST_FOREACH (subscription, &signalfd->subscriptions, link) {
 		if (subscription->waiter.queue == &process->signals.arrivals)
 			return 0;
 		if (!subscription->waiter.queue)

@@ -133,8 +133,7 @@ void core_notes_append(struct text *notes, struct task *task, const struct lx_si
 	append_files(notes, task);
 
 	struct task *other;
-	PROCESS_FOR_EACH_TASK(other, task->process)
-	{
+	PROCESS_FOR_EACH_TASK (other, task->process) {
 		if (other != task && other->life == TASK_ALIVE)
 			append_thread(notes, other, cause->number);
 	}

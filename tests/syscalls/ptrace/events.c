@@ -82,8 +82,8 @@ TEST(a_stopped_process_stays_stopped_after_a_visit)
 TEST(exec_traps_a_plain_tracee)
 {
 	pid_t child;
-	TRACEE(child)
-	OK(execl("/bin/true", "true", NULL));
+	TRACEE (child)
+		OK(execl("/bin/true", "true", NULL));
 	resume_until(child, PTRACE_CONT, SIGTRAP);
 	resume_to_exit(child, 0);
 }
@@ -91,8 +91,7 @@ TEST(exec_traps_a_plain_tracee)
 TEST(a_grandchild_is_traced_from_fork_to_exit)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		block_signal(SIGCHLD);
 		pid_t own;
 		CHILD (own)
@@ -121,8 +120,7 @@ static void *execute_true(void *unused)
 TEST(a_thread_that_executes_reports_under_the_leader_s_id)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		start_thread(execute_true, NULL);
 		sleep_forever();
 	}
@@ -144,8 +142,8 @@ static pid_t orphan_of_tracer(long options)
 	pid_t tracer;
 	CHILD (tracer) {
 		pid_t tracee;
-		TRACEE(tracee)
-		_exit(4);
+		TRACEE (tracee)
+			_exit(4);
 		OK(ptrace(PTRACE_SETOPTIONS, tracee, 0, options));
 		channel_send(channel, tracee);
 	}
@@ -162,8 +160,7 @@ TEST(a_tracer_s_death_frees_or_kills_its_tracees)
 TEST(a_seccomp_filter_can_call_the_tracer)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		struct sock_filter filter[] = {
 		        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),

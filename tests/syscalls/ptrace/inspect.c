@@ -12,8 +12,8 @@ static volatile long shared_word = 11;
 TEST(peek_and_poke_reach_the_tracee_alone)
 {
 	pid_t child;
-	TRACEE(child)
-	_exit((int)shared_word);
+	TRACEE (child)
+		_exit((int)shared_word);
 	assert_int_equal(ptrace(PTRACE_PEEKDATA, child, &shared_word, 0), 11);
 	OK(ptrace(PTRACE_POKEDATA, child, &shared_word, 22));
 	FAILS(ptrace(PTRACE_PEEKDATA, child, 8, 0), EIO);
@@ -34,8 +34,8 @@ static __attribute__((noinline)) int watched_function(void)
 TEST(a_breakpoint_can_be_set_hit_and_stepped_over)
 {
 	pid_t child;
-	TRACEE(child)
-	_exit(watched_function());
+	TRACEE (child)
+		_exit(watched_function());
 	char path[64];
 	snprintf(path, sizeof path, "/proc/%d/mem", child);
 	const uintptr_t address = (uintptr_t)watched_function;
@@ -54,8 +54,7 @@ TEST(a_breakpoint_can_be_set_hit_and_stepped_over)
 TEST(single_steps_cross_a_syscall)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		long result = SYS_getpid;
 		__asm__ volatile("int3; nop; syscall; nop" : "+a"(result) : : "rcx", "r11");
 	}
@@ -73,8 +72,7 @@ TEST(single_steps_cross_a_syscall)
 TEST(vector_registers_can_be_read_and_changed)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		int value = 5;
 		__asm__ volatile("movd %0, %%xmm3; int3; movd %%xmm3, %0" : "+r"(value) : : "xmm3");
 		_exit(value);
@@ -98,8 +96,8 @@ TEST(vector_registers_can_be_read_and_changed)
 TEST(syscall_stops_show_and_can_replace_a_call)
 {
 	pid_t child;
-	TRACEE(child)
-	_exit((int)syscall(SYS_close, 999));
+	TRACEE (child)
+		_exit((int)syscall(SYS_close, 999));
 	OK(ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD));
 	resume_until(child, PTRACE_SYSCALL, SYSCALL_STOP);
 	struct __ptrace_syscall_info info;
@@ -122,8 +120,8 @@ TEST(syscall_stops_show_and_can_replace_a_call)
 TEST(sysemu_skips_the_call)
 {
 	pid_t child;
-	TRACEE(child)
-	_exit((int)syscall(SYS_exit_group, 1));
+	TRACEE (child)
+		_exit((int)syscall(SYS_exit_group, 1));
 	resume_until(child, PTRACE_SYSEMU, SIGTRAP);
 	OK(ptrace(PTRACE_POKEUSER, child, offsetof(struct user, regs.rax), 2));
 	resume_to_exit(child, 2);
@@ -132,8 +130,7 @@ TEST(sysemu_skips_the_call)
 TEST(a_tracer_can_drop_or_swap_a_signal)
 {
 	pid_t child;
-	TRACEE(child)
-	{
+	TRACEE (child) {
 		kill(getpid(), SIGUSR1);
 		kill(getpid(), SIGWINCH);
 	}
@@ -149,8 +146,8 @@ TEST(a_tracer_can_drop_or_swap_a_signal)
 TEST(a_tracer_sees_pending_signals_and_sets_the_mask)
 {
 	pid_t child;
-	TRACEE(child)
-	_exit(take_signal(SIGRTMIN).si_value.sival_int);
+	TRACEE (child)
+		_exit(take_signal(SIGRTMIN).si_value.sival_int);
 	uint64_t mask = 1ULL << (SIGRTMIN - 1);
 	OK(ptrace(PTRACE_SETSIGMASK, child, sizeof mask, &mask));
 	OK(sigqueue(child, SIGRTMIN, (union sigval){8}));
