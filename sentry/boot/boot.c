@@ -49,11 +49,10 @@ static void command_changed(UNUSED struct process *command, int status, UNUSED v
 
 static int namespaces_create(struct mounter *mounter)
 {
+	/* These references are kept for good. */
 	struct mount_namespace *mounts = mounts_root_new(mounter);
-	OWNED(namespace) *held_mounts = &mounts->namespace;
 	struct pid_namespace *pids;
 	TRY(pid_namespace_new(kernel.users, NULL, &pids));
-	OWNED(namespace) *held_pids = &pids->namespace;
 
 	TRY(namespace_set_new(kernel.users, mounts, pids, &kernel.namespaces));
 	return uts_name_set(kernel.namespaces->uts->host_name,
