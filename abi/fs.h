@@ -121,6 +121,14 @@
 #define LX_F_GET_SEALS 1034
 #define LX_FD_CLOEXEC 1
 
+#define LX_DN_ACCESS 0x01U
+#define LX_DN_MODIFY 0x02U
+#define LX_DN_CREATE 0x04U
+#define LX_DN_DELETE 0x08U
+#define LX_DN_RENAME 0x10U
+#define LX_DN_ATTRIB 0x20U
+#define LX_DN_MULTISHOT 0x80000000U
+
 #define LX_F_RDLCK 0
 #define LX_F_WRLCK 1
 #define LX_F_UNLCK 2
@@ -267,4 +275,28 @@ struct lx_xattr_arguments {
 	guest_addr value;
 	uint32_t size;
 	uint32_t flags;
+};
+
+#define LX_AT_HANDLE_MNT_ID_UNIQUE 0x1U
+#define LX_MAX_HANDLE_BYTES 128
+#define LX_FILEID_INO64_GEN 0x81
+#define LX_FILEID_INVALID 0xff
+
+/* The handle's bytes follow it. */
+struct lx_file_handle {
+	uint32_t length;
+	int32_t type;
+};
+
+struct lx_cachestat_range {
+	uint64_t offset;
+	uint64_t length;
+};
+
+struct lx_cachestat {
+	uint64_t cached;
+	uint64_t dirty;
+	uint64_t in_writeback;
+	uint64_t evicted;
+	uint64_t recently_evicted;
 };

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "abi/poll.h"
+#include "base/fiber.h"
 #include "sentry/vfs/io.h"
 #include "sentry/vfs/path.h"
 
@@ -113,6 +114,8 @@ struct file {
 	bool created;
 	bool silent;      /* sends no events */
 	bool holds_write; /* counted among the writers of its inode and mount */
+	bool counted_open; /* in its inode's `open_count` */
+	struct fiber_mutex offset_lock;
 	struct file_signaller *signaller;
 	struct file *next_released;
 };
@@ -162,6 +165,8 @@ MUST_CHECK long file_read_at(struct task *task, struct file *file, void *buffer,
 /* Adds LX_RWF_* to a cursor's flags; -EOPNOTSUPP for an unknown one. */
 MUST_CHECK int io_add_rw_flags(struct io *io, uint32_t rw_flags);
 
+/* Whether pread and pwrite work on it. */
+bool file_takes_offsets(const struct file *file);
 uint32_t file_poll(struct file *file);
 MUST_CHECK int64_t file_seek(struct file *file, int64_t offset, int whence);
 MUST_CHECK int file_sync(struct file *file, enum sync_kind kind);

@@ -150,6 +150,7 @@ struct inode {
 
 	/* What the rest of the kernel hangs on an inode. The filesystem leaves these alone. */
 	int32_t writers;        /* files open for writing; negative while it is being executed */
+	uint32_t open_count;
 	bool linkable;          /* made by O_TMPFILE without O_EXCL */
 	struct dentry *dentry;  /* a directory's one place in the name cache, or NULL; not counted */
 	uint64_t names_version; /* of a directory: changes whenever the VFS changes a name in it */
@@ -157,6 +158,8 @@ struct inode {
 	struct pipe *pipe;     /* of a FIFO, while it is open */
 	struct socket *socket; /* the socket that is bound to it */
 	LIST_HEAD(, notify_mark) marks;
+	LIST_HEAD(, directory_signal) directory_signals;
+	bool awaits_release;
 	struct inode *next_released;
 };
 

@@ -18,6 +18,8 @@ struct path path_ref(const struct path *path);
 /* Also zeroes it. */
 void path_cleanup(struct path *path);
 struct path path_take(struct path *path);
+/* Replaces the references in `path` with new ones to `value`. */
+void path_assign(struct path *path, const struct path *value);
 
 static inline struct inode *path_inode(const struct path *path)
 {
@@ -47,6 +49,8 @@ DEFINE_OWNED(fs_context, fs_context_unref)
 
 /* As chdir: checks that it is a directory that the task may search. */
 MUST_CHECK int path_change_directory(struct task *task, const struct path *path);
+/* As chroot. */
+MUST_CHECK int path_change_root(struct task *task, const struct path *path);
 
 /* The low bits are openat2's LX_RESOLVE_*. */
 enum walk_flag {
@@ -86,6 +90,10 @@ MUST_CHECK int path_create(struct task *task, int directory_fd, const char *name
                            const struct inode_creation *creation, struct path *out);
 /* unlink, or rmdir with LX_AT_REMOVEDIR. */
 MUST_CHECK int path_remove(struct task *task, int directory_fd, const char *name, uint32_t at_flags);
+/* Gives `source` a further name. */
+MUST_CHECK int path_link(struct task *task, const struct path *source, int directory_fd, const char *name);
+MUST_CHECK int path_rename(struct task *task, int old_directory_fd, const char *old_name, int new_directory_fd,
+			   const char *new_name, uint32_t flags);
 
 /* inode_permission for the task, then -EROFS for writing to a file on a read-only mount. */
 MUST_CHECK int path_permission(struct task *task, const struct path *path, uint32_t access);
@@ -95,3 +103,7 @@ MUST_CHECK int path_permission(struct task *task, const struct path *path, uint3
  * Returns false if it lies outside that root.
  */
 bool path_print(struct text *out, const struct path *path, const struct path *root);
+/* The same for a path in a mount, and never with " (deleted)". */
+bool path_print_name(struct text *out, const struct path *path, const struct path *root);
+/* True also if they are the same. */
+bool path_is_below(const struct path *path, const struct path *root);

@@ -27,6 +27,7 @@ struct dentry_cache {
 struct vfs_state {
 	struct dentry_cache names;
 	RB_HEAD(mountpoint_tree, mount) mountpoints;
+	LIST_HEAD(, filesystem) filesystems;
 	LIST_HEAD(, fs_context) contexts;
 	LIST_HEAD(, inode_locks) locked_inodes;
 	LIST_HEAD(, lock_request) blocked_locks;
