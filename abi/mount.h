@@ -37,6 +37,11 @@
 #define LX_ST_RELATIME 0x1000U
 #define LX_ST_NOSYMFOLLOW 0x2000U
 
+/* The options of sysfs(2). */
+#define LX_SYSFS_INDEX_OF_NAME 1
+#define LX_SYSFS_NAME_OF_INDEX 2
+#define LX_SYSFS_COUNT 3
+
 #define LX_MOUNT_ATTR_RDONLY 0x01U
 #define LX_MOUNT_ATTR_NOSUID 0x02U
 #define LX_MOUNT_ATTR_NODEV 0x04U

@@ -139,6 +139,9 @@ struct inode_operations {
 	int (*set_xattr)(struct inode *inode, const char *name, const struct bytes *value, uint32_t flags);
 	/* Appends each name with its NUL. */
 	int (*list_xattrs)(struct inode *inode, struct text *names);
+
+	/* The inode gained its first watcher, or lost its last: report outside changes by notify_outside. Must not block. */
+	int (*observe)(struct inode *inode, bool observed);
 };
 
 /* A filesystem embeds this in a struct of its own. */

@@ -57,6 +57,7 @@ enum walk_flag {
 	WALK_FOLLOW = 1 << 8,    /* follow a symlink at the end */
 	WALK_DIRECTORY = 1 << 9, /* the result must be a directory */
 	WALK_EMPTY = 1 << 10,    /* "" names `directory_fd` itself */
+	WALK_UNMOUNTING = 1 << 11, /* does not count as a use of the mount, for MNT_EXPIRE */
 };
 
 /* The walk flags that LX_AT_SYMLINK_NOFOLLOW and LX_AT_EMPTY_PATH ask for. */
@@ -70,6 +71,11 @@ MUST_CHECK int path_resolve(struct task *task, int directory_fd, const char *nam
                             struct path *out);
 MUST_CHECK int path_resolve_guest(struct task *task, int directory_fd, guest_addr name_addr,
                                   uint32_t walk_flags, struct path *out);
+
+/* By LX_AT_* flags. With LX_AT_EMPTY_PATH a null address stands for "". */
+MUST_CHECK int path_resolve_optional(struct task *task, int directory_fd, guest_addr name_addr, uint32_t at_flags, struct path *out);
+/* Where an open file is. -EBADF for one opened with O_PATH. */
+MUST_CHECK int path_of_fd(struct task *task, int fd, struct path *out);
 
 /* As openat, but installs no descriptor. */
 MUST_CHECK int path_open(struct task *task, int directory_fd, const char *name, uint32_t flags, uint32_t mode,

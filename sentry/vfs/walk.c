@@ -197,6 +197,8 @@ int walk_finish(struct walk *walk)
 {
 	while (TRY(walk_step(walk, (walk->flags & WALK_FOLLOW) || walk->has_trailing_slash)))
 		TRY(walk_to_last(walk));
+	if (!(walk->flags & WALK_UNMOUNTING))
+		walk->at.mount->expiring = false;
 	const bool needs_directory = (walk->flags & WALK_DIRECTORY) || walk->has_trailing_slash;
 	return needs_directory && !S_ISDIR(path_inode(&walk->at)->attributes.mode) ? -ENOTDIR : 0;
 }
@@ -216,4 +218,20 @@ int path_resolve_guest(struct task *task, int directory_fd, guest_addr name_addr
 	char name[LX_PATH_MAX];
 	TRY(path_copy_in(task, name, name_addr));
 	return path_resolve(task, directory_fd, name, walk_flags, out);
+}
+
+int path_resolve_optional(struct task *task, int directory_fd, guest_addr name_addr, uint32_t at_flags,
+			  struct path *out)
+{
+	if (!name_addr.value && (at_flags & LX_AT_EMPTY_PATH))
+		return path_resolve(task, directory_fd, "", WALK_EMPTY, out);
+	return path_resolve_guest(task, directory_fd, name_addr, walk_flags_of_at(at_flags), out);
+}
+
+int path_of_fd(struct task *task, int fd, struct path *out)
+{
+	OWNED(file) *file = NULL;
+	TRY(fd_get(task, fd, &file));
+	*out = path_ref(&file->path);
+	return 0;
 }
