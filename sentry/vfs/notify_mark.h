@@ -25,6 +25,5 @@ struct notify_mark {
 MUST_CHECK int notify_mark_add(struct notify_mark *mark, struct inode *inode);
 void notify_mark_remove(struct notify_mark *mark);
 
-uint32_t notify_cookie_new(void);
 /* For a filesystem that others change too: tells the watchers of this one inode. */
 void notify_outside(struct inode *inode, const struct notification *notification);

@@ -1,12 +1,22 @@
 /* What file watching keeps outside any inode, as `kernel.notify`. All zeros is a valid start. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/containers.h"
+
+/* /proc/sys/fs/inotify. Reach them through inotify_limits(). */
+struct inotify_limits {
+	int32_t max_queued_events;
+	int32_t max_user_instances;
+	int32_t max_user_watches;
+};
 
 struct notify_state {
 	LIST_HEAD(, notify_mark) marks; /* all of them, for an unmount */
 	uint32_t last_cookie;
 	LIST_HEAD(, inotify_account) inotify_accounts;
+	struct inotify_limits inotify_limits;
+	bool has_inotify_limits;
 };

@@ -1,0 +1,337 @@
+#include "sentry/fs/gofer/coherence.h"
+
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "base/math.h"
+#include "sentry/fs/gofer/attributes.h"
+#include "sentry/fs/gofer/file.h"
+#include "sentry/fs/gofer/handle.h"
+#include "sentry/fs/gofer/listing.h"
+#include "sentry/kernel/kernel.h"
+#include "sentry/vfs/notify_mark.h"
+
+/* About 15 ms of round trips, which is what the host takes to close an inotify descriptor. */
+#define TRIPS_BEFORE_ANY_WATCH 400
+#define TRIPS_BEFORE_DIRECTORY_WATCH 3
+/* The host's limit, of 8192 or more, is shared by all the user's programs. */
+#define MAX_CACHE_WATCHES 2048
+
+#define REPORT_BUFFER_BYTES 4096
+/* Enough for a full queue. It keeps a host program that never pauses from holding the kernel. */
+#define MAX_READS_AT_ONCE 1200
+
+/* The host's cookies are kept apart from the VFS's, which count up from 1. */
+#define HOST_COOKIE_BIT 0x80000000U
+
+#define NAME_EVENTS (LX_IN_CREATE | LX_IN_DELETE | LX_IN_MOVED_FROM | LX_IN_MOVED_TO)
+
+/* Two roots may show one host directory, which has one watch. */
+static int watch_compare(const struct gofer_inode *a, const struct gofer_inode *b)
+{
+	return a->watch != b->watch ? COMPARE(a->watch, b->watch)
+	                            : COMPARE((uintptr_t)a->inode.filesystem, (uintptr_t)b->inode.filesystem);
+}
+
+DEFINE_TREE(watch_tree, gofer_inode, watch_link, watch_compare)
+
+int64_t coherence_stamp(const struct gofer_client *client)
+{
+	return client->coherence.now;
+}
+
+bool coherence_holds(const struct gofer_inode *scope, int64_t stamp)
+{
+	const struct coherence *coherence = &gofer_client_of(scope)->coherence;
+	if (stamp == coherence->now)
+		return true;
+	if (stamp == 0 || coherence->now - stamp > COHERENCE_TRUST_NS)
+		return false;
+	return gofer_inode_is_public(scope) ||
+	       (scope->trusted_since && stamp >= MAX(scope->trusted_since, coherence->trusted_since));
+}
+
+void coherence_watch_lost(struct gofer_inode *node)
+{
+	if (!node->watch)
+		return;
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
+	RB_REMOVE(watch_tree, &coherence->watched, node);
+	coherence->watch_count--;
+	node->watch = 0;
+	node->trusted_since = 0;
+	node->unwatched_trips = 0;
+}
+
+static int watch_add(struct gofer_inode *node)
+{
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
+	if (node->watch)
+		return 0;
+	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
+	TRY(gofer_call_on(node, &(struct gofer_request){.kind = GOFER_WATCH}, &reply));
+	if (coherence->reports.fd < 0)
+		coherence->reports.fd = host_fd_take(&reply.attached);
+
+	int32_t watch;
+	bool reports_all;
+	TRY(reader_i32(&reply.reader, &watch));
+	TRY(reader_bool(&reply.reader, &reports_all));
+	if (coherence->reports.fd < 0 || watch <= 0)
+		return -EMFILE;
+	node->watch = watch;
+	if (RB_INSERT(watch_tree, &coherence->watched, node)) {
+		node->watch = 0;
+		return -ESTALE;
+	}
+	coherence->watch_count++;
+	node->trusted_since = reports_all ? ++coherence->now : 0;
+	return 0;
+}
+
+void coherence_consider_watch(struct gofer_inode *directory, bool for_many_names)
+{
+	struct coherence *coherence = &gofer_client_of(directory)->coherence;
+	if (directory->watch || gofer_inode_is_public(directory) || coherence->watches_refused ||
+	    coherence->watch_count >= MAX_CACHE_WATCHES)
+		return;
+	directory->unwatched_trips += for_many_names ? TRIPS_BEFORE_DIRECTORY_WATCH : 1;
+	if (++coherence->unwatched_trips < TRIPS_BEFORE_ANY_WATCH ||
+	    directory->unwatched_trips < TRIPS_BEFORE_DIRECTORY_WATCH)
+		return;
+
+	const int error = watch_add(directory);
+	directory->unwatched_trips = 0;
+	coherence->watches_refused = error == -EMFILE || error == -ENOSPC;
+}
+
+static bool report_is_own(const struct own_change *change, const struct gofer_inode *node,
+                          const struct notification *report)
+{
+	if (!change || !(report->mask & change->events))
+		return false;
+	if (!report->name)
+		return node == change->node || node == change->other_node;
+	for (size_t i = 0; i < ARRAY_SIZE(change->names); i++)
+		if (change->names[i].directory == node && strcmp(change->names[i].name, report->name) == 0)
+			return true;
+	return false;
+}
+
+/* The Gofer's handle keeps a deleted file alive, so the host never reports its end. */
+static void deletion_pass_on(struct gofer_inode *node)
+{
+	if (!node->observed || attributes_fetch(node) < 0)
+		return;
+	if (node->inode.attributes.links == 0 && node->open_count == 0)
+		notify_inode_gone(&node->inode);
+}
+
+static void caches_update(struct gofer_inode *node, struct gofer_inode *subject,
+                          const struct notification *report)
+{
+	if (report->name)
+		listing_drop(node);
+	if (report->mask & NAME_EVENTS) {
+		const int64_t now = ++gofer_client_of(node)->coherence.now;
+		if (node->trusted_since)
+			node->trusted_since = now;
+	}
+	if (!subject)
+		return;
+	subject->attributes_stamp = 0;
+	if (report->mask & LX_IN_ATTRIB)
+		subject->name_stamp = 0;
+	if (report->mask & (LX_IN_DELETE | LX_IN_MOVED_TO) && subject->open_count == 0)
+		descriptors_drop(subject);
+}
+
+static void report_apply(struct gofer_inode *node, const struct notification *report)
+{
+	struct gofer_inode *found = report->name ? gofer_child_find(node, report->name) : node;
+	OWNED(gofer_inode) *subject = found ? gofer_inode_ref(found) : NULL;
+	if (report->mask & LX_IN_CLOSE_WRITE && subject && subject->expects_own_close) {
+		/* If both are watched, the file's own report follows its directory's. */
+		subject->expects_own_close = report->name && subject->watch;
+		return;
+	}
+
+	caches_update(node, subject, report);
+	if (report->mask & LX_IN_IGNORED) {
+		coherence_watch_lost(node);
+		return;
+	}
+	const bool may_be_deleted =
+	        report->mask & (report->name ? LX_IN_DELETE | LX_IN_MOVED_TO : LX_IN_ATTRIB);
+	if (report->mask & LX_IN_ALL_EVENTS & ~LX_IN_DELETE_SELF)
+		notify_outside(&node->inode, report);
+	if (subject && may_be_deleted && !report->name == !gofer_inode_is_directory(subject))
+		deletion_pass_on(subject);
+}
+
+/* The first watched inode at or after this place in the tree's order, as a new reference. */
+static struct gofer_inode *watched_next(struct coherence *coherence, int32_t watch, uintptr_t after)
+{
+	struct gofer_inode key;
+	key.watch = watch;
+	key.inode.filesystem = (struct filesystem *)(after + 1);
+	struct gofer_inode *node = RB_NFIND(watch_tree, &coherence->watched, &key);
+	return node ? gofer_inode_ref(node) : NULL;
+}
+
+static void report_route(struct coherence *coherence, int32_t watch, const struct notification *report,
+                         const struct own_change *change)
+{
+	/* A lost report may have been for any watch. */
+	const bool lost = report->mask & LX_IN_Q_OVERFLOW;
+	if (lost)
+		coherence->trusted_since = ++coherence->now;
+
+	for (uintptr_t after = 0;;) {
+		OWNED(gofer_inode) *node = watched_next(coherence, watch, after);
+		if (!node || (!lost && node->watch != watch))
+			return;
+		watch = node->watch;
+		after = (uintptr_t)node->inode.filesystem;
+		if (lost)
+			notify_outside(&node->inode, report);
+		else if (!report_is_own(change, node, report))
+			report_apply(node, report);
+	}
+}
+
+static int report_decode(struct reader *reader, int32_t *watch, struct notification *out)
+{
+	struct notification report = {0};
+	struct bytes name;
+	TRY(reader_i32(reader, watch));
+	TRY(reader_u32(reader, &report.mask));
+	TRY(reader_u32(reader, &report.cookie));
+	TRY(reader_blob(reader, &name));
+	if (name.length) {
+		report.name = (const char *)name.data;
+		if (name.data[name.length - 1] != '\0' || !gofer_name_is_valid(report.name))
+			return -EBADMSG;
+	}
+	if (report.cookie)
+		report.cookie |= HOST_COOKIE_BIT;
+	*out = report;
+	return 0;
+}
+
+static void reports_read(struct coherence *coherence, const struct own_change *change)
+{
+	const size_t longest_report = sizeof(struct lx_inotify_event) + GOFER_MAX_NAME_BYTES + 1;
+	if (coherence->reports.fd < 0)
+		return;
+	for (unsigned i = 0; i < MAX_READS_AT_ONCE; i++) {
+		uint8_t buffer[REPORT_BUFFER_BYTES];
+		const long length = host_call(SYS_read, coherence->reports.fd, buffer, sizeof buffer);
+		if (length <= 0)
+			return;
+		struct reader reader = reader_over((struct bytes){buffer, length});
+		int32_t watch;
+		struct notification report;
+		while (report_decode(&reader, &watch, &report) == 0)
+			report_route(coherence, watch, &report, change);
+		if (length + longest_report <= sizeof buffer)
+			return;
+	}
+	coherence->trusted_since = ++coherence->now;
+}
+
+void coherence_catch_up(struct gofer_client *client)
+{
+	struct coherence *coherence = &client->coherence;
+	if (coherence->syscall_count == kernel.syscall_count)
+		return;
+	const int64_t now = monotonic_now_ns();
+	coherence->syscall_count = kernel.syscall_count;
+	coherence->now = MAX(coherence->now + 1, now);
+	reports_read(coherence, NULL);
+}
+
+void coherence_discount(struct gofer_client *client, const struct own_change *change)
+{
+	reports_read(&client->coherence, change);
+}
+
+void coherence_discount_on(struct gofer_inode *node, uint32_t events)
+{
+	if (node->parent)
+		listing_drop(node->parent);
+	if (!node->watch && !(node->parent && node->parent->watch))
+		return;
+	const struct own_change change = {
+	        .events = events, .node = node, .names = {{node->parent, node->name}}};
+	coherence_discount(gofer_client_of(node), &change);
+}
+
+bool coherence_is_observed(const struct gofer_inode *node)
+{
+	return node->observed || (node->parent && node->parent->observed);
+}
+
+static void reports_ready(struct host_watch *watch, UNUSED uint32_t events)
+{
+	reports_read(CONTAINER_OF(watch, struct coherence, reports), NULL);
+}
+
+void coherence_init(struct gofer_client *client)
+{
+	client->coherence = (struct coherence){.now = monotonic_now_ns(), .reports = {-1, reports_ready}};
+}
+
+/* The events thread listens only while the workload does, so that nothing else wakes an idle sandbox. */
+static int listening_start(struct gofer_inode *node)
+{
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
+	TRY(watch_add(node));
+	if (coherence->observed_count == 0)
+		TRY(host_watch_add(&coherence->reports, EPOLLIN));
+	coherence->observed_count++;
+	return 0;
+}
+
+static int observation_start(struct gofer_inode *node)
+{
+	coherence_catch_up(gofer_client_of(node));
+	TRY(handle_pin(node));
+	const int error = listening_start(node);
+	if (error < 0) {
+		handle_unpin(node);
+		return error == -EMFILE ? -ENOSPC : error;
+	}
+	node->observed = true;
+
+	/* The removal of a directory shows only in its parent. */
+	if (gofer_inode_is_directory(node) && node->parent && handle_pin(node->parent) == 0) {
+		node->observed_parent = gofer_inode_ref(node->parent);
+		IGNORE(watch_add(node->observed_parent));
+	}
+	return 0;
+}
+
+static void observation_stop(struct gofer_inode *node)
+{
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
+	node->observed = false;
+	if (--coherence->observed_count == 0)
+		host_watch_remove(&coherence->reports);
+	handle_unpin(node);
+	if (node->observed_parent) {
+		handle_unpin(node->observed_parent);
+		gofer_inode_unref(TAKE(node->observed_parent));
+	}
+}
+
+int gofer_observe(struct inode *inode, bool observed)
+{
+	struct gofer_inode *node = gofer_inode_of(inode);
+	if (gofer_inode_is_public(node))
+		return 0;
+	if (observed)
+		return observation_start(node);
+	observation_stop(node);
+	return 0;
+}
