@@ -9,6 +9,7 @@
 #include "base/math.h"
 #include "platform/platform.h"
 #include "sentry/mm/mm.h"
+#include "sentry/mm/policy.h"
 #include "sentry/mm/span_tree.h"
 
 /* What is kept free below a stack, so that an overflow faults. */
@@ -24,12 +25,6 @@ enum region_flag {
 	REGION_ZERO_ON_FORK = 1U << 5,
 	REGION_SEALED = 1U << 6,
 	REGION_FIXED_SIZE = 1U << 7, /* mremap may not extend it */
-};
-
-/* A NUMA policy. There is one node, so it is only kept and reported. All zeros is the default. */
-struct memory_policy {
-	uint16_t mode; /* with its flags */
-	bool has_node;
 };
 
 struct region_attributes {
