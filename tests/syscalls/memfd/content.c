@@ -88,7 +88,7 @@ TEST(a_bad_buffer_leaves_nothing_behind)
 	char *pages = OK(mmap(NULL, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	OK(mprotect(pages + PAGE, PAGE, PROT_NONE));
 	FAILS(write(fd, pages + PAGE, PAGE), EFAULT);
-	assert_int_equal(pages_used(fd), 0);
+	assert_int_equal(lseek(fd, 0, SEEK_END), 0);
 	assert_int_equal(write(fd, pages, 2 * PAGE), PAGE);
 	assert_int_equal(lseek(fd, 0, SEEK_END), PAGE);
 	FAILS(pread(fd, pages, 1, 0), EFAULT);
