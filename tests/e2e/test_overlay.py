@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-import support
+from support import SandboxTest
 
 # Prints every name below the current folder with its type, mode and content.
 DESCRIBE = """
@@ -55,7 +55,7 @@ print(json.dumps(outcomes))
 """
 
 
-class Overlay(support.SandboxTest):
+class Overlay(SandboxTest):
     def lower(self, path, text):
         return self.write(self.outside / path, text)
 

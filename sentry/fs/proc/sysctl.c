@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "base/math.h"
 #include "sentry/fs/devpts/devpts.h"
+#include "sentry/fs/inotify/inotify.h"
 #include "sentry/fs/proc/files.h"
 #include "sentry/ipc/namespace.h"
 #include "sentry/kernel/kernel.h"
@@ -45,6 +46,11 @@ static void *of_ipc_limits(struct task *caller)
 static void *of_net_tunables(struct task *caller)
 {
 	return &caller->namespaces->net->tunables;
+}
+
+static void *of_inotify_limits(struct task *caller UNUSED)
+{
+	return inotify_limits();
 }
 
 static void *of_pid_namespace(struct task *caller)
@@ -202,9 +208,17 @@ static const struct synthetic_entry mqueue_entries[] = {
         {0},
 };
 
+static const struct synthetic_entry inotify_entries[] = {
+        NUMBER("max_queued_events", inotify_limits, max_queued_events, 0, INT32_MAX),
+        NUMBER("max_user_instances", inotify_limits, max_user_instances, 0, INT32_MAX),
+        NUMBER("max_user_watches", inotify_limits, max_user_watches, 0, INT32_MAX),
+        {0},
+};
+
 static const struct synthetic_entry fs_entries[] = {
         SYNTHETIC_NUMBER("file-max", INT64_MAX),
         SYNTHETIC_FILE("file-nr", show_file_counts),
+        SYNTHETIC_DIRECTORY("inotify", inotify_entries),
         SYNTHETIC_NUMBER("mount-max", MOUNT_MAX_COUNT),
         SYNTHETIC_DIRECTORY("mqueue", mqueue_entries),
         SYNTHETIC_NUMBER("nr_open", FD_TABLE_MAX_DESCRIPTORS),
