@@ -37,6 +37,7 @@ static void init_boot(struct task *init, void *argument)
 	const struct description *description = mounter->description;
 
 	mounts_build(mounter, init);
+	mount_namespace_lock(kernel.namespaces->mount);
 	init->fs->umask = description->host.umask;
 	step_require(user_become(init, description), "set the user");
 	step_require(command_start(init, description), "start the command");

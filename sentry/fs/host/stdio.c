@@ -20,6 +20,7 @@ static void host_filesystem_release(struct filesystem *filesystem)
 static const struct filesystem_operations filesystem_operations = {
         .name = "hostfs",
         .magic = PIPEFS_MAGIC,
+        .traits = FILESYSTEM_OPENS_FIFOS,
         .release = host_filesystem_release,
 };
 
