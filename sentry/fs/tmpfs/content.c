@@ -93,9 +93,9 @@ static long memfd_write(struct content *content, struct io *io, int64_t offset)
 
 long content_write(struct content *content, struct io *io, int64_t offset)
 {
-	const long written =
-	        content->object ? memfd_write(content, io, offset)
-	                        : chunks_write(&content->chunks, io, offset, tmpfs_space_free_pages(content->space));
+	const long written = content->object ? memfd_write(content, io, offset)
+	                                     : chunks_write(&content->chunks, io, offset,
+	                                                    tmpfs_space_free_pages(content->space));
 	if (written > 0)
 		content->size = MAX(content->size, offset + written);
 	content_measure(content);
@@ -168,7 +168,8 @@ static int memfd_import(struct content *content)
 		while (offset < hole) {
 			const long length = MIN((uint64_t)(hole - offset), IMPORT_BUFFER_BYTES);
 			struct io io = io_over_kernel(NULL, buffer, length);
-			if (host_call(SYS_pread64, content->object->host_fd, buffer, length, offset) != length ||
+			if (host_call(SYS_pread64, content->object->host_fd, buffer, length, offset) !=
+			            length ||
 			    chunks_write(&content->chunks, &io, offset, UINT32_MAX) != length)
 				return -ENOMEM;
 			offset += length;
@@ -185,8 +186,11 @@ static void memfd_mark_used(struct content *content)
 
 static void memfds_evict(struct tmpfs_space *space)
 {
-	for (int attempt = 0; attempt < EVICTION_ATTEMPTS && space->hosted_count >= MAX_IDLE_MEMFDS; attempt++) {
-		struct content *content = TAILQ_FIRST(&space->hosted);
+	int attempts = 0;
+	struct content *content, *next;
+	TAILQ_FOREACH_SAFE (content, &space->hosted, hosted_link, next) {
+		if (space->hosted_count < MAX_IDLE_MEMFDS || attempts++ == EVICTION_ATTEMPTS)
+			return;
 		if (content->object->references == 1 && memfd_import(content) == 0) {
 			memfd_drop(content);
 			content_measure(content);
