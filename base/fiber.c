@@ -41,6 +41,7 @@ struct fiber {
 	void (*body)(void *argument);
 	void *argument;
 	void *local;
+	uint64_t park_count;
 	int64_t slice_end_ns; /* 0 until the first fiber_yield since it last parked */
 	struct timer yield_timer;
 	TAILQ_ENTRY(fiber) link; /* queued or spare */
@@ -150,7 +151,13 @@ void fiber_park(void)
 {
 	CHECK(current);
 	current->slice_end_ns = 0;
+	current->park_count++;
 	switch_to_host_thread(FIBER_PARKED);
+}
+
+uint64_t fiber_park_count(void)
+{
+	return current->park_count;
 }
 
 void fiber_wake(struct fiber *fiber)

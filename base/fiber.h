@@ -11,6 +11,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/containers.h"
 #include "base/error.h"
@@ -31,6 +32,8 @@ void *fiber_local(void);
 
 /* Blocks until fiber_wake. Wake-ups may be spurious: park in a loop over the awaited condition. */
 void fiber_park(void);
+/* How often the running fiber has parked. */
+uint64_t fiber_park_count(void);
 /* Queues a parked fiber to run. Does nothing to one that is running or queued. Does not block. */
 void fiber_wake(struct fiber *fiber);
 /* Blocks briefly, so that others get a turn. For loops whose length the workload chooses. */

@@ -49,6 +49,13 @@ struct platform_space *platform_thread_space(const struct platform_thread *threa
 struct platform_space *platform_space_ref(struct platform_space *space);
 void platform_space_unref(struct platform_space *space);
 
+/*
+ * Blocks. Interrupts the space's threads and keeps them out of workload code until the release, which must
+ * follow either way. False if one did not stop within a bound.
+ */
+bool platform_space_hold(struct platform_space *space);
+void platform_space_release(struct platform_space *space);
+
 enum trap_kind {
 	TRAP_SYSCALL,         /* orig_rax holds its number, and rip points past it */
 	TRAP_FOREIGN_SYSCALL, /* the same through the 32-bit ABI */
@@ -69,6 +76,14 @@ struct trap {
 /* Blocks. Runs the thread from `registers` until it traps, and updates them. Segments cannot be changed. */
 MUST_CHECK int platform_thread_run(struct platform_thread *thread, struct registers *registers,
                                    struct trap *trap);
+
+/*
+ * An address to which workload code can jump in place of a syscall instruction, with the address to come back
+ * to in r11. That is quicker, and otherwise the same. 0 if the platform has none.
+ */
+uint64_t platform_direct_entry(void);
+/* Readies the space's threads for it, from their next run on. Copies of the space inherit this. */
+void platform_space_use_direct_entry(struct platform_space *space);
 
 /* Makes a run that is under way end soon. Does nothing otherwise. A hostile thread can ignore it. */
 void platform_thread_interrupt(struct platform_thread *thread);

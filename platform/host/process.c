@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "platform/stub/layout.h"
 
 static int warden = -1;
 static bool in_namespace;

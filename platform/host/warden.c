@@ -19,6 +19,7 @@
 #include "base/session.h"
 #include "base/timer.h"
 #include "platform/host/isolate.h"
+#include "platform/stub/layout.h"
 
 /* How long stubs get to die with the Sentry before they are searched for. */
 #define ORPHAN_GRACE_NS (20 * NS_PER_MS)

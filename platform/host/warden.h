@@ -20,9 +20,6 @@ enum warden_request {
 /* Every reply has this many u64, of which the first is 0 or an errno. */
 #define WARDEN_REPLY_WORDS 6
 
-/* The signal that makes a stub trap. */
-#define STUB_INTERRUPT_SIGNAL 10 /* SIGUSR1 */
-
 /* Linux's numbering of a process's clocks. The first two are sampled. */
 enum cpu_clock {
 	CPU_CLOCK_TOTAL,

@@ -95,6 +95,8 @@ static int backend_start(void)
 		result = lane_make(&lanes[i]);
 	for (unsigned i = 0; i < lane_count && result == 0; i++)
 		result = lane_open(&lanes[i]);
+	if (result == 0)
+		result = spinner_start(core_count());
 	if (result < 0)
 		log_fatal("cannot start a lane: %s", error_text(result));
 	return 0;
@@ -121,6 +123,7 @@ const struct stub_backend seccomp_backend = {
         .compare_and_swap = seccomp_thread_compare_and_swap,
         .fpu_get = seccomp_thread_fpu_get,
         .fpu_set = seccomp_thread_fpu_set,
+        .direct_entry = frame_direct_entry,
         .stray_reaped = birth_stray_reaped,
         .thread_release = seccomp_thread_release,
         .space_release = slots_space_release,

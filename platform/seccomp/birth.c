@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 
 #include "base/host.h"
-#include "platform/seccomp/x86_64/frame.h"
 
 struct birth {
 	struct platform_thread *parent;
@@ -99,7 +98,9 @@ int birth_clone(struct platform_thread *parent, bool share_memory, struct platfo
 	/* A copy inherits its parent's signal stack, so it keeps the slot. */
 	OWNED(platform_thread) *child = NULL;
 	TRY(seccomp_thread_new(copy ? copy : parent->space, copy ? from->slot : 0, &child));
-	TRY(seccomp_thread_fpu_set(child, frame_fpu(from->mailbox)));
+	uint8_t image[PLATFORM_FPU_MAX_BYTES];
+	TRY(platform_fpu_get(parent, image));
+	TRY(seccomp_thread_fpu_set(child, image));
 	TRY(child_start(from, seccomp_thread_of(child), memfd.number));
 	*out = TAKE(child);
 	return 0;

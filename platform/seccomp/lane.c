@@ -14,12 +14,27 @@ struct answer {
 /* The answers of the fibers that this host thread has just run. */
 static _Thread_local struct answer held[MAX_HELD_ANSWERS];
 static _Thread_local unsigned held_count;
+static _Thread_local bool keeps_core;
+
+void lane_leave_this_core_alone(void)
+{
+	keeps_core = true;
+}
 
 /* A failure means that the stub is dead, which its reaping will tell. */
+static void answer_send(const struct answer *answer, bool on_this_core)
+{
+	if (!on_this_core)
+		host_call(SYS_ioctl, answer->listener, NOTIFY_SET_FLAGS, 0);
+	host_call(SYS_ioctl, answer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer->response);
+	if (!on_this_core)
+		host_call(SYS_ioctl, answer->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
+}
+
 static void answers_send(void)
 {
 	for (unsigned i = 0; i < held_count; i++)
-		host_call(SYS_ioctl, held[i].listener, SECCOMP_IOCTL_NOTIF_SEND, &held[i].response);
+		answer_send(&held[i], !keeps_core);
 	held_count = 0;
 }
 

@@ -22,6 +22,9 @@ struct lane {
 /* Starts the lane's thread. */
 MUST_CHECK int lane_open(struct lane *lane);
 
+/* For a host thread that keeps running: the stubs that it answers wake wherever the host sees fit. */
+void lane_leave_this_core_alone(void);
+
 /* Each takes effect once the kernel lock is dropped, since the stub may preempt whoever wakes it. */
 void lane_answer(struct lane *lane, uint64_t id, int64_t value);
 void lane_approve(struct lane *lane, uint64_t id);

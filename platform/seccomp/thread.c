@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "platform/seccomp/x86_64/frame.h"
-
 int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platform_thread **out)
 {
 	OWNED(platform_thread) *base = stub_thread_new(sizeof(struct seccomp_thread), space);
@@ -13,13 +11,14 @@ int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platf
 	struct seccomp_thread *thread = seccomp_thread_of(base);
 	thread->slot = TRY(slot_take(seccomp_space_of(space), slot));
 	thread->mailbox = slot_mailbox(seccomp_space_of(space), thread->slot);
-	frame_prepare(thread->mailbox, slot_mailbox_address(thread->slot));
+	frame_init(&thread->frame, thread->mailbox, slot_mailbox_address(thread->slot));
 	*out = TAKE(base);
 	return 0;
 }
 
 void seccomp_thread_release(struct platform_thread *base)
 {
+	spinner_forget(seccomp_thread_of(base));
 	const unsigned slot = seccomp_thread_of(base)->slot;
 	if (slot)
 		slot_give_back(seccomp_space_of(base->space), slot);
@@ -44,16 +43,39 @@ static bool is_restarted_clone(const struct seccomp_thread *thread, const struct
 	       !stub_has_stray(&thread->base);
 }
 
+static void thread_park(struct seccomp_thread *thread)
+{
+	thread->parked = true;
+	thread->resumed = false;
+	stub_wake(&thread->base);
+}
+
+void seccomp_thread_posted(struct seccomp_thread *thread)
+{
+	if (thread->resumed && !thread->owed)
+		thread_park(thread);
+}
+
+static void ring_take(struct seccomp_thread *thread, uint64_t id)
+{
+	if (thread->resumed)
+		spinner_note_miss(thread);
+	thread->ringing = true;
+	thread->ring = id;
+	thread->order_count = thread->orders_approved = 0;
+	thread_park(thread);
+}
+
 void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp_notif *notification)
 {
 	const bool has_order = thread->orders_approved < thread->order_count;
 	if (thread->base.killed)
 		return;
-	if (!has_order && notification->data.nr == SYS_getppid) {
-		thread->parked = true;
-		thread->ring = notification->id;
-		thread->order_count = thread->orders_approved = 0;
-		stub_wake(&thread->base);
+	if (thread->owed && notification->data.nr == SYS_getppid) {
+		thread->owed = false;
+		lane_answer(lane_of(thread), notification->id, thread->command);
+	} else if (!has_order && notification->data.nr == SYS_getppid) {
+		ring_take(thread, notification->id);
 	} else if (has_order && notification_is(notification, &thread->orders[thread->orders_approved])) {
 		thread->orders_approved++;
 		lane_approve(lane_of(thread), notification->id);
@@ -64,27 +86,41 @@ void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp
 	}
 }
 
-/* Answers the thread's ring, and waits for its next. By then the host has finished any call that was
- * approved. */
-static int command_run(struct seccomp_thread *thread, int64_t command)
+static void command_send(struct seccomp_thread *thread, uint32_t command)
+{
+	if (thread->ringing) {
+		thread->ringing = false;
+		lane_answer(lane_of(thread), thread->ring, command);
+		return;
+	}
+	uint32_t taken = STATE_TAKEN;
+	thread->command = thread->mailbox->command = command;
+	thread->owed = !__atomic_compare_exchange_n(&thread->mailbox->state, &taken, STATE_ANSWERED, false,
+	                                            __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+}
+
+static int command_run(struct seccomp_thread *thread, uint32_t command)
 {
 	if (thread->base.reaped)
 		return -ESRCH;
 	CHECK(thread->parked);
 	thread->parked = false;
-	lane_answer(lane_of(thread), thread->ring, command);
+	thread->resumed = command == COMMAND_RESUME || command == COMMAND_RETURN;
+	command_send(thread, command);
 	return stub_await(&thread->base, &thread->parked);
 }
 
 int seccomp_thread_run(struct platform_thread *base, struct registers *registers, struct trap *trap)
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
-	frame_write(thread->mailbox, registers);
+	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
-	const int result = command_run(thread, COMMAND_RESUME);
+	spinner_note_run(thread);
+	const int result = command_run(thread, command);
+	spinner_note_trap(thread);
 	lane_of(thread)->running--;
 	TRY(result);
-	frame_read(thread->mailbox, registers, trap);
+	frame_read(&thread->frame, registers, trap);
 	return 0;
 }
 
@@ -116,12 +152,12 @@ long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr ad
 
 int seccomp_thread_fpu_get(struct platform_thread *base, void *image)
 {
-	memcpy(image, frame_fpu(seccomp_thread_of(base)->mailbox), platform_fpu_size());
+	frame_fpu_get(&seccomp_thread_of(base)->frame, image);
 	return 0;
 }
 
 int seccomp_thread_fpu_set(struct platform_thread *base, const void *image)
 {
-	memcpy(frame_fpu(seccomp_thread_of(base)->mailbox), image, platform_fpu_size());
+	frame_fpu_set(&seccomp_thread_of(base)->frame, image);
 	return 0;
 }

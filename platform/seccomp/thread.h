@@ -3,11 +3,16 @@
  * what the sender means by it is distrusted. A host call runs only if it equals, in every argument, the next
  * one that the Sentry has ordered from that thread. Any other notification but a ring in due turn ends the
  * thread.
+ *
+ * A trap may be posted in the mailbox instead, but an order ends only with a ring: that alone proves that the
+ * host has finished the call, and no longer needs its descriptor.
  */
 #pragma once
 
 #include "platform/seccomp/lane.h"
 #include "platform/seccomp/slots.h"
+#include "platform/seccomp/spinner.h"
+#include "platform/seccomp/x86_64/frame.h"
 
 #define MAX_ORDERS 2
 
@@ -15,8 +20,15 @@ struct seccomp_thread {
 	struct platform_thread base;
 	unsigned slot;
 	struct mailbox *mailbox;
-	bool parked;   /* in a ring, which has not been answered */
+	struct frame frame;
+
+	bool resumed;  /* its last command was to run the workload, and it has not trapped since */
+	bool parked;   /* it waits for a command */
+	bool ringing;  /* and does so in a notification */
 	uint64_t ring; /* that notification */
+	bool owed;     /* `command` is the answer to a ring that is on its way */
+	uint32_t command;
+	struct spin_record spin;
 	struct stub_call orders[MAX_ORDERS];
 	unsigned order_count;
 	unsigned orders_approved;
@@ -32,6 +44,8 @@ MUST_CHECK int seccomp_thread_new(struct platform_space *space, unsigned slot, s
 void seccomp_thread_release(struct platform_thread *base);
 
 void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp_notif *notification);
+/* The mailbox says that the thread has trapped. */
+void seccomp_thread_posted(struct seccomp_thread *thread);
 bool notification_is(const struct seccomp_notif *notification, const struct stub_call *call);
 
 /* See struct stub_backend. */

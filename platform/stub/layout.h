@@ -3,29 +3,53 @@
  * assembler.
  *
  *   slot 0        the stub's code and its filter, read-only
- *   slots 1...    seccomp platform only, one for each thread: a signal stack, with the mailbox on top
+ *   slots 1...    seccomp platform only, one for each thread. From the bottom: the frame that a direct entry
+ * saves, the signal stack, and the mailbox
  */
 #pragma once
 
-#define STUB_AREA_BYTES 0x10000000
+#define STUB_AREA_BITS 28
+#define STUB_AREA_BYTES (1 << STUB_AREA_BITS)
 #define STUB_SLOT_BYTES 0x4000
 #define STUB_SLOT_COUNT (STUB_AREA_BYTES / STUB_SLOT_BYTES)
 
-#define MAILBOX_BYTES 192
-#define MAILBOX_CONTEXT 0
-#define MAILBOX_FS_BASE 8
-#define MAILBOX_GS_BASE 16
-#define MAILBOX_RESULT 24
-#define MAILBOX_NUMBER 32
-#define MAILBOX_ARGUMENTS 40
-#define MAILBOX_CHILD_MAILBOX 88
-#define MAILBOX_CHILD_TOKEN 96
-#define MAILBOX_CHILD_MEMFD 104
+/* Within a slot. */
+#define DIRECT_CONTEXT 88 /* so that its registers start a cache line */
+#define DIRECT_FPU 512
+#define SIGNAL_STACK 4608
+#define MAILBOX_BYTES 256
+#define MAILBOX_IN_SLOT (STUB_SLOT_BYTES - MAILBOX_BYTES)
 
-/* How the Sentry answers a ring. */
+/* Within a mailbox. */
+#define MAILBOX_STATE 0
+#define MAILBOX_SPINS 4
+#define MAILBOX_COMMAND 8
+#define MAILBOX_CONTEXT 16
+#define MAILBOX_FS_BASE 24
+#define MAILBOX_GS_BASE 32
+#define MAILBOX_RESULT 40
+#define MAILBOX_NUMBER 64
+#define MAILBOX_ARGUMENTS 72
+#define MAILBOX_CHILD_MAILBOX 120
+#define MAILBOX_CHILD_TOKEN 128
+#define MAILBOX_CHILD_MEMFD 136
+#define MAILBOX_FPU_FEATURES 144
+#define MAILBOX_SCRATCH 152
+
+/* A trap is posted, and either taken and answered in the mailbox, or rung in. */
+#define STATE_RINGING 0
+#define STATE_POSTED 1
+#define STATE_TAKEN 2
+#define STATE_ANSWERED 3
+
+/* How the Sentry answers. */
 #define COMMAND_RESUME 0
-#define COMMAND_CALL 1
-#define COMMAND_COMPARE_AND_SWAP 2
+#define COMMAND_RETURN 1
+#define COMMAND_CALL 2
+#define COMMAND_COMPARE_AND_SWAP 3
+
+/* SIGUSR1, which makes a stub trap. */
+#define STUB_INTERRUPT_SIGNAL 10
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>
@@ -33,24 +57,33 @@
 
 /* Any thread of the address space can write it at any time. */
 struct mailbox {
-	uint64_t context; /* the ucontext to resume */
+	uint32_t state;
+	uint32_t spins; /* how long to look for an answer before ringing */
+	uint32_t command;
+	uint64_t context; /* the ucontext of the trap, and to resume */
 	uint64_t fs_base;
 	uint64_t gs_base;
 	int64_t result;
-	uint64_t number;
+
+	/* An order. */
+	_Alignas(64) uint64_t number;
 	uint64_t arguments[6];
 	/* For the child of a clone, which gets them in registers. */
 	uint64_t child_mailbox;
 	uint64_t child_token;
 	int64_t child_memfd; /* negative if it shares its parent's memory */
+
+	uint64_t fpu_features; /* what a direct entry saves */
+	uint64_t scratch;
 };
 
 _Static_assert(offsetof(struct mailbox, result) == MAILBOX_RESULT &&
-                       offsetof(struct mailbox, child_memfd) == MAILBOX_CHILD_MEMFD &&
+                       offsetof(struct mailbox, scratch) == MAILBOX_SCRATCH &&
                        sizeof(struct mailbox) <= MAILBOX_BYTES,
                "the stub's offsets");
 
 /* Labels in stub.S. template_address says where each lies in a stub. */
 extern const uint8_t stub_code[], stub_code_end[];
 extern const uint8_t stub_start[], stub_on_signal[], stub_traced_call[], stub_traced_compare_and_swap[];
+extern const uint8_t stub_direct[], stub_direct_check_end[], stub_direct_refused[];
 #endif

@@ -159,14 +159,6 @@ void platform_thread_finish(struct platform_thread *thread, struct memory_usage 
 	platform_thread_free(thread);
 }
 
-void platform_thread_interrupt(struct platform_thread *thread)
-{
-	if (!thread->in_workload || thread->interrupted || thread->reaped)
-		return;
-	thread->interrupted = true;
-	host_process_interrupt(thread->pid);
-}
-
 static void patience_limit(struct platform_thread *thread)
 {
 	if (thread->waiter && !thread->doomed)

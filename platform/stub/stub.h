@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/containers.h"
+#include "base/fiber.h"
 #include "base/owned.h"
 #include "base/timer.h"
 #include "platform/platform.h"
@@ -16,6 +17,10 @@
 
 struct platform_space {
 	unsigned references;
+	bool uses_direct_entry;
+	unsigned running; /* threads that are in workload code */
+	struct fiber_mutex hold;
+	struct timer hold_timeout;
 	LIST_HEAD(, platform_thread) threads; /* those that have a live stub */
 };
 
@@ -33,6 +38,8 @@ struct platform_thread {
 	struct platform_thread *newborn; /* a child that has no task yet, and is doomed along with it */
 	struct fiber *waiter;
 	struct timer patience;
+	struct timer reminder;
+	int64_t reminder_interval_ns;
 	void (*died)(void *argument);
 	void *died_argument;
 	struct cpu_time cpu_time;
@@ -57,6 +64,8 @@ struct stub_backend {
 	/* The image has been checked. */
 	int (*fpu_set)(struct platform_thread *thread, const void *image);
 
+	/* Optional. */
+	uint64_t (*direct_entry)(void);
 	/* Optional. `thread` is NULL for a child that was never adopted. */
 	void (*stopped)(struct platform_thread *thread, int signal_number);
 	void (*stray_reaped)(void);

@@ -98,6 +98,9 @@ static int code_install(bool traced)
 	CHECK(code_bytes < FILTER_OFFSET);
 	TRY(host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_WRITE));
 	memcpy(area, stub_code, code_bytes);
+	const uint32_t minus_area_number = -(uint32_t)((uintptr_t)area / STUB_AREA_BYTES);
+	memcpy((void *)(template_address(stub_direct_check_end) - sizeof(uint32_t)), &minus_area_number,
+	       sizeof(uint32_t));
 	filter_load((struct loaded_filter *)(area + FILTER_OFFSET), traced);
 	return host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_EXEC);
 }

@@ -4,6 +4,9 @@
 #include "platform/stub/stub.h"
 #include "platform/x86_64/fpu.h"
 
+#define HOLD_TIMEOUT_NS NS_PER_SECOND
+#define FIRST_REMINDER_NS (200 * NS_PER_US)
+
 int platform_thread_new(struct platform_thread **out)
 {
 	OWNED(platform_thread) *thread = NULL;
@@ -15,15 +18,88 @@ int platform_thread_new(struct platform_thread **out)
 
 int platform_thread_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)
 {
-	return stub_backend->thread_clone(parent, share_memory, out);
+	TRY(stub_backend->thread_clone(parent, share_memory, out));
+	(*out)->space->uses_direct_entry = parent->space->uses_direct_entry;
+	return 0;
+}
+
+uint64_t platform_direct_entry(void)
+{
+	return stub_backend->direct_entry ? stub_backend->direct_entry() : 0;
+}
+
+void platform_space_use_direct_entry(struct platform_space *space)
+{
+	space->uses_direct_entry = true;
+}
+
+/* A stub drops an interrupt that lands in its direct entry, so there it is repeated until the run ends. */
+static void interrupt_send(struct timer *reminder)
+{
+	struct platform_thread *thread = CONTAINER_OF(reminder, struct platform_thread, reminder);
+	if (thread->reaped)
+		return;
+	host_process_interrupt(thread->pid);
+	if (!thread->space->uses_direct_entry)
+		return;
+	reminder->expired = interrupt_send;
+	timer_arm(reminder, monotonic_now_ns() + thread->reminder_interval_ns);
+	thread->reminder_interval_ns = MIN(2 * thread->reminder_interval_ns, NS_PER_SECOND);
+}
+
+void platform_thread_interrupt(struct platform_thread *thread)
+{
+	if (!thread->in_workload || thread->interrupted)
+		return;
+	thread->interrupted = true;
+	thread->reminder_interval_ns = FIRST_REMINDER_NS;
+	interrupt_send(&thread->reminder);
+}
+
+static void hold_wake(struct timer *timeout)
+{
+	fiber_wake(CONTAINER_OF(timeout, struct platform_space, hold_timeout)->hold.owner);
+}
+
+bool platform_space_hold(struct platform_space *space)
+{
+	fiber_mutex_lock(&space->hold);
+	if (!space->running)
+		return true;
+	struct platform_thread *thread;
+	LIST_FOREACH (thread, &space->threads, space_link)
+		platform_thread_interrupt(thread);
+	space->hold_timeout.expired = hold_wake;
+	timer_arm(&space->hold_timeout, monotonic_now_ns() + HOLD_TIMEOUT_NS);
+	while (space->running && space->hold_timeout.armed)
+		fiber_park();
+	timer_cancel(&space->hold_timeout);
+	return !space->running;
+}
+
+void platform_space_release(struct platform_space *space)
+{
+	fiber_mutex_unlock(&space->hold);
 }
 
 int platform_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)
 {
+	struct platform_space *space = thread->space;
+	if (space->hold.owner) {
+		/* The caller may have something new to deliver by the time that the wait ends. */
+		FIBER_MUTEX_HOLD(&space->hold);
+		*trap = (struct trap){.kind = TRAP_INTERRUPT};
+		return 0;
+	}
+
 	thread->in_workload = true;
 	thread->interrupted = false;
+	space->running++;
 	const int result = stub_backend->run(thread, registers, trap);
+	if (--space->running == 0 && space->hold.owner)
+		fiber_wake(space->hold.owner);
 	thread->in_workload = false;
+	timer_cancel(&thread->reminder);
 	return result;
 }
 

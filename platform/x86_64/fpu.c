@@ -80,6 +80,11 @@ const struct frame_layout *fpu_frame_layout(void)
 	return &layout;
 }
 
+uint64_t fpu_features(void)
+{
+	return model.description.features;
+}
+
 size_t platform_fpu_size(void)
 {
 	return model.description.image_bytes;
@@ -88,6 +93,8 @@ size_t platform_fpu_size(void)
 void fpu_image_mark(void *image)
 {
 	const uint32_t magic = MAGIC_AFTER_XSAVE;
+	/* As Linux does, so that a program that changes only the FXSAVE part is heeded. */
+	((uint8_t *)image)[offsetof(struct xsave, features_in_use)] |= FEATURES_X87_AND_SSE;
 	memcpy((uint8_t *)image + offsetof(struct fxsave, description), &model.description,
 	       sizeof model.description);
 	memcpy((uint8_t *)image + model.description.xsave_bytes, &magic, sizeof magic);

@@ -15,6 +15,9 @@ MUST_CHECK int fpu_init(void);
 
 const struct frame_layout *fpu_frame_layout(void);
 
+/* The XSAVE components in an image. */
+uint64_t fpu_features(void);
+
 /* Each writes platform_fpu_size() bytes, or none on failure. */
 void fpu_image_reset(void *image);
 MUST_CHECK int fpu_image_import(void *image, struct bytes source);

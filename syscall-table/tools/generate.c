@@ -105,6 +105,13 @@ static void table_read(const char *path)
 	fclose(table);
 }
 
+/* An unsupported call that lists its arguments has a handler, to refuse it with something other than ENOSYS.
+ */
+static bool row_has_handler(const struct syscall_row *row)
+{
+	return row->support != SUPPORT_NONE || row->argument_count > 0;
+}
+
 static void handlers_print(FILE *out)
 {
 	fputs("#pragma once\n#include \"abi/types.h\"\nstruct task;\n", out);
@@ -113,7 +120,7 @@ static void handlers_print(FILE *out)
 		const struct syscall_row *row = &rows[number];
 		if (row->name)
 			fprintf(out, "#define LX_SYS_%s %zu\n", row->name, number);
-		if (row->support == SUPPORT_NONE)
+		if (!row_has_handler(row))
 			continue;
 		fprintf(out, "long sys_%s(struct task *task", row->name);
 		for (unsigned i = 0; i < row->argument_count; i++)
@@ -130,7 +137,7 @@ static void dispatch_print(FILE *out)
 	fputs("{\n\tswitch (number) {\n", out);
 	for (size_t number = 0; number < row_count; number++) {
 		const struct syscall_row *row = &rows[number];
-		if (row->support == SUPPORT_NONE)
+		if (!row_has_handler(row))
 			continue;
 		fprintf(out, "\tcase %zu: return sys_%s(task", number, row->name);
 		for (unsigned i = 0; i < row->argument_count; i++)
@@ -164,10 +171,9 @@ static void page_print(FILE *out)
 
 	fprintf(out,
 	        "# Syscall compatibility\n\n"
-	        "The Sentry implements %zu x86-64 syscalls: %zu in full and %zu in part. The other %zu "
-	        "return\n"
-	        "ENOSYS, as does every call through the 32-bit and x32 ABIs. `sentry syscalls` prints this "
-	        "table.\n\n"
+	        "The Sentry implements %zu x86-64 syscalls: %zu in full and %zu in part. The other %zu\n"
+	        "return ENOSYS unless their note says otherwise, as does every call through the 32-bit and\n"
+	        "x32 ABIs. `sentry syscalls` prints this table.\n\n"
 	        "This page is generated from `syscall-table/syscalls.table` by\n"
 	        "`cmake --build build --target compatibility-page`.\n\n"
 	        "| number | name | support | note |\n| --- | --- | --- | --- |\n",

@@ -1,16 +1,16 @@
 #include "platform/seccomp/x86_64/frame.h"
 
 #include <asm/hwcap2.h>
+#include <cpuid.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "base/host.h"
-#include "platform/host/warden.h"
 #include "platform/stub/template.h"
 #include "platform/x86_64/fpu.h"
 #include "platform/x86_64/trap.h"
 
-#define STACK_BYTES (STUB_SLOT_BYTES - MAILBOX_BYTES)
+#define STACK_BYTES (MAILBOX_IN_SLOT - SIGNAL_STACK)
 #define ACTION_HAS_RESTORER 0x04000000
 #define CONTEXT_HAS_XSAVE_AND_SS 7
 
@@ -22,8 +22,9 @@
 /* X(name): the registers at the start of a sigcontext, in order. */
 #define CONTEXT_REGISTERS(X)                                                                                 \
 	X(r8)                                                                                                \
-	X(r9) X(r10) X(r11) X(r12) X(r13) X(r14) X(r15) X(rdi) X(rsi) X(rbp) X(rbx) X(rdx) X(rax) X(rcx)     \
-	        X(rsp) X(rip) X(rflags)
+	X(r9)                                                                                                \
+	X(r10) X(r11) X(r12) X(r13) X(r14) X(r15) X(rdi) X(rsi) X(rbp) X(rbx) X(rdx) X(rax) X(rcx) X(rsp)    \
+	        X(rip) X(rflags)
 
 /* The host kernel's ucontext. */
 struct context {
@@ -45,11 +46,25 @@ struct context {
 	uint64_t blocked;
 };
 
+_Static_assert(DIRECT_CONTEXT + sizeof(struct context) <= DIRECT_FPU &&
+                       DIRECT_FPU + PLATFORM_FPU_MAX_BYTES <= SIGNAL_STACK,
+               "the direct frame fits");
 _Static_assert(MAILBOX_BYTES % 64 == 0, "the frame's layout holds below a 64-byte boundary");
 
 bool frame_is_supported(void)
 {
 	return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
+}
+
+uint64_t frame_direct_entry(void)
+{
+	static int has_rorx = -1;
+	unsigned ignored;
+	unsigned features = 0;
+	if (has_rorx < 0)
+		has_rorx = __get_cpuid_count(7, 0, &ignored, &features, &ignored, &ignored) &&
+		           features & bit_BMI2;
+	return has_rorx ? template_address(stub_direct) : 0;
 }
 
 int frame_handlers_install(uint64_t address)
@@ -61,66 +76,142 @@ int frame_handlers_install(uint64_t address)
 	TRY(host_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all));
 	/* The handler never returns, but the host insists on a restorer. */
 	const uint64_t handler = template_address(stub_on_signal);
-	const uint64_t action[] = {handler, SA_SIGINFO | SA_ONSTACK | ACTION_HAS_RESTORER, handler, all};
+	const uint64_t action[] = {handler, SA_SIGINFO | SA_ONSTACK | SA_RESTART | ACTION_HAS_RESTORER,
+	                           handler, all};
 	for (int number = 1; number <= SIGSYS; number++)
 		if (HANDLED_SIGNALS & SIGNAL_BIT(number))
 			TRY(host_call(SYS_rt_sigaction, number, action, NULL, sizeof all));
 	return 0;
 }
 
-static struct context *context_of(const struct mailbox *mailbox)
+/* How far below the mailbox the parts of the current frame lie. */
+static size_t context_depth(const struct frame *frame)
 {
-	return (struct context *)((const uint8_t *)mailbox - fpu_frame_layout()->context_depth);
+	return frame->direct ? MAILBOX_IN_SLOT - DIRECT_CONTEXT : fpu_frame_layout()->context_depth;
 }
 
-void *frame_fpu(struct mailbox *mailbox)
+static size_t fpu_depth(const struct frame *frame)
 {
-	return (uint8_t *)mailbox - fpu_frame_layout()->fpu_depth;
+	return frame->direct ? MAILBOX_IN_SLOT - DIRECT_FPU : fpu_frame_layout()->fpu_depth;
 }
 
-/* A new thread has no signal stack: returning through this frame gives it one. */
-void frame_prepare(struct mailbox *mailbox, uint64_t address)
+static void *below_mailbox(const struct frame *frame, size_t depth)
 {
-	mailbox->context = address - fpu_frame_layout()->context_depth;
-	*context_of(mailbox) = (struct context){
+	return (uint8_t *)frame->mailbox - depth;
+}
+
+/* The compiler must use the copy, and not read the shared memory again. */
+static void copy_once(void *to, const void *from, size_t size)
+{
+	memcpy(to, from, size);
+	__asm__ volatile("" : : "r"(to) : "memory");
+}
+
+/* Writes what the host would have. A new thread has no signal stack: returning through this gives it one. */
+static void context_prepare(const struct frame *frame)
+{
+	frame->mailbox->context = frame->address - context_depth(frame);
+	*(struct context *)below_mailbox(frame, context_depth(frame)) = (struct context){
 	        .flags = CONTEXT_HAS_XSAVE_AND_SS,
-	        .stack_start = address - STACK_BYTES,
+	        .stack_start = frame->address - STACK_BYTES,
 	        .stack_bytes = STACK_BYTES,
-	        .fpu = address - fpu_frame_layout()->fpu_depth,
+	        .fpu = frame->address - fpu_depth(frame),
 	        .blocked = ~HANDLED_SIGNALS,
 	};
+	fpu_image_mark(below_mailbox(frame, fpu_depth(frame)));
 }
 
-void frame_write(struct mailbox *mailbox, const struct registers *registers)
+void frame_init(struct frame *frame, struct mailbox *mailbox, uint64_t address)
 {
+	*frame = (struct frame){.mailbox = mailbox, .address = address};
+	*mailbox = (struct mailbox){.fpu_features = fpu_features()};
+	context_prepare(frame);
+}
+
+static bool only_result_changed(struct frame *frame, const struct registers *registers)
+{
+	frame->trapped.rax = registers->rax;
+	frame->trapped.orig_rax = registers->orig_rax;
+	return !frame->fpu_changed && memcmp(&frame->trapped, registers, sizeof *registers) == 0;
+}
+
+uint32_t frame_write(struct frame *frame, const struct registers *registers, bool uses_direct_entry)
+{
+	if (frame->direct && only_result_changed(frame, registers)) {
+		frame->mailbox->result = registers->rax;
+		return COMMAND_RETURN;
+	}
+	if (frame->direct)
+		context_prepare(frame);
+
 	const struct registers safe = registers_sanitised(registers);
-	struct context *context = context_of(mailbox);
+	struct context *context = below_mailbox(frame, context_depth(frame));
 #define X(name) context->name = safe.name;
 	CONTEXT_REGISTERS(X)
 #undef X
 	context->cs = safe.cs;
 	context->ss = safe.ss;
-	mailbox->fs_base = safe.fs_base;
-	mailbox->gs_base = safe.gs_base;
+	frame->mailbox->fs_base = safe.fs_base;
+	frame->mailbox->gs_base = uses_direct_entry && !safe.gs_base ? frame->address : safe.gs_base;
+	return COMMAND_RESUME;
 }
 
-void frame_read(const struct mailbox *mailbox, struct registers *registers, struct trap *trap)
+static void direct_entry_finish(struct registers *registers, struct trap *trap, uint64_t return_address)
+{
+	registers->orig_rax = (int32_t)registers->rax;
+	registers->rax = -ENOSYS;
+	registers->rip = registers->rcx = return_address;
+	registers->r11 = registers->rflags;
+	registers->cs = LX_USER_CS;
+	registers->ss = LX_USER_SS;
+	*trap = (struct trap){.kind = TRAP_SYSCALL};
+}
+
+static void signal_read(const struct frame *frame, struct registers *registers, struct trap *trap)
 {
 	struct context context;
 	siginfo_t info;
-	memcpy(&context, context_of(mailbox), sizeof context);
-	memcpy(&info, (const uint8_t *)mailbox - fpu_frame_layout()->info_depth, sizeof info);
-	*registers = (struct registers){
-	        .cs = context.cs, .ss = context.ss, .fs_base = mailbox->fs_base, .gs_base = mailbox->gs_base};
-	/* The compiler must use these copies, and not read the shared memory again. */
-	__asm__ volatile("" : : "r"(&context), "r"(&info) : "memory");
+	copy_once(&context, below_mailbox(frame, context_depth(frame)), sizeof context);
+	copy_once(&info, below_mailbox(frame, fpu_frame_layout()->info_depth), sizeof info);
+	registers->cs = context.cs;
+	registers->ss = context.ss;
+	trap_from_signal(&info, registers, trap);
+	if (trap->kind != TRAP_FAULT)
+		return;
+	trap->vector = context.vector;
+	trap->error_code = context.error_code;
+	if (registers->rip == template_address(stub_direct_refused))
+		direct_entry_finish(registers, trap, registers->r11);
+}
 
-#define X(name) registers->name = context.name;
+void frame_read(struct frame *frame, struct registers *registers, struct trap *trap)
+{
+	struct mailbox head;
+	copy_once(&head, frame->mailbox, offsetof(struct mailbox, number));
+	frame->direct = head.context == frame->address - (MAILBOX_IN_SLOT - DIRECT_CONTEXT);
+	frame->fpu_changed = false;
+
+	*registers = (struct registers){.fs_base = head.fs_base,
+	                                .gs_base = head.gs_base == frame->address ? 0 : head.gs_base};
+	const volatile struct context *context = below_mailbox(frame, context_depth(frame));
+#define X(name) registers->name = context->name;
 	CONTEXT_REGISTERS(X)
 #undef X
-	trap_from_signal(&info, registers, trap);
-	if (trap->kind == TRAP_FAULT) {
-		trap->vector = context.vector;
-		trap->error_code = context.error_code;
+	if (frame->direct) {
+		direct_entry_finish(registers, trap, registers->rip);
+		frame->trapped = *registers;
+	} else {
+		signal_read(frame, registers, trap);
 	}
+}
+
+void frame_fpu_get(const struct frame *frame, void *image)
+{
+	copy_once(image, below_mailbox(frame, fpu_depth(frame)), platform_fpu_size());
+}
+
+void frame_fpu_set(struct frame *frame, const void *image)
+{
+	memcpy(below_mailbox(frame, fpu_depth(frame)), image, platform_fpu_size());
+	frame->fpu_changed = true;
 }

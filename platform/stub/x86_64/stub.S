@@ -1,7 +1,6 @@
 /*
- * The only code of ours in a workload's process. It is copied to the start of the stub's area, uses no stack and no
- * TLS, and is not trusted: the workload may jump into it anywhere. A trap that it cannot handle is fatal, since it
- * runs with all signals blocked.
+ * The only code of ours in a workload's process. It is copied to the start of the stub's area, uses neither the
+ * workload's stack nor TLS, and is not trusted: the workload may jump into it anywhere.
  */
 #include <asm/unistd.h>
 
@@ -12,9 +11,20 @@
 #define SIGKILL 9
 #define PROT_READ_WRITE 3
 #define MAP_SHARED_FIXED 0x11
+#define BELOW_FIRST_FRAME 5120
+
+/* Registers by their place in a ucontext. 13 is rax, 16 rip and 17 the flags. */
+#define CONTEXT_REGISTER(index) (40 + 8 * (index))
+#define SAVED(index) (DIRECT_CONTEXT - MAILBOX_IN_SLOT + CONTEXT_REGISTER(index))
+#define SAVED_REGISTERS(X) \
+	X(0, r8) X(1, r9) X(2, r10) X(4, r12) X(5, r13) X(6, r14) X(7, r15) X(8, rdi) X(9, rsi) X(10, rbp) \
+	X(11, rbx) X(12, rdx) X(15, rsp)
+#define STORE(index, name) mov %name, SAVED(index)(%rcx);
+#define LOAD(index, name) mov SAVED(index)(%rcx), %name;
 
 	.section .rodata
 	.globl stub_code, stub_code_end, stub_start, stub_on_signal, stub_traced_call, stub_traced_compare_and_swap
+	.globl stub_direct, stub_direct_check_end, stub_direct_refused
 stub_code:
 
 /*
@@ -59,20 +69,80 @@ stub_traced_compare_and_swap:
 	lock cmpxchg %edx, (%rdi)
 	int3
 
-/* On the seccomp platform every trap is a signal. Its frame, which the Sentry reads, lies just below the mailbox. */
+/*
+ * platform_direct_entry, on the seccomp platform. GS points to the mailbox unless the workload has taken it. Only rcx
+ * is free to find out with, and the flags must survive.
+ */
+stub_direct:
+	rdgsbase %rcx
+	rorx $STUB_AREA_BITS, %rcx, %rcx
+	lea 0x7fffffff(%rcx), %ecx /* template.c puts minus the area's number here */
+stub_direct_check_end:
+	jrcxz 1f
+	int3
+stub_direct_refused:
+
+1:	rdgsbase %rcx
+	mov %rax, SAVED(13)(%rcx)
+	mov %r11, SAVED(16)(%rcx)
+	SAVED_REGISTERS(STORE)
+	lea MAILBOX_SCRATCH + 8(%rcx), %rsp
+	pushfq
+	popq SAVED(17)(%rcx)
+
+	mov %rcx, %rbx
+	mov MAILBOX_FPU_FEATURES(%rbx), %eax
+	mov MAILBOX_FPU_FEATURES + 4(%rbx), %edx
+	xsave64 DIRECT_FPU - MAILBOX_IN_SLOT(%rbx)
+	lea DIRECT_CONTEXT - MAILBOX_IN_SLOT(%rbx), %rdx
+	jmp trapped
+
+/* Every other trap is a signal, whose frame lies just below the mailbox. All signals are now blocked. */
 stub_on_signal:
-	mov %rsp, %rbx
+	/* An interrupt must not disturb a direct entry, and is dropped. The Sentry repeats it. */
+	cmp $STUB_INTERRUPT_SIGNAL, %edi
+	jne 1f
+	mov CONTEXT_REGISTER(16)(%rdx), %rax
+	lea stub_code(%rip), %rcx
+	sub %rcx, %rax
+	cmp $stub_code_end - stub_code, %rax
+	jb restore
+1:	mov %rsp, %rbx
 	or $STUB_SLOT_BYTES - 1, %rbx
 	sub $MAILBOX_BYTES - 1, %rbx
+
+trapped:
+	mov %rdx, MAILBOX_CONTEXT(%rbx)
 	rdfsbase %rax
 	mov %rax, MAILBOX_FS_BASE(%rbx)
 	rdgsbase %rax
 	mov %rax, MAILBOX_GS_BASE(%rbx)
 
+	/* While a thread of the Sentry is watching the mailbox, the answer may come without a host call. */
+	movl $STATE_POSTED, MAILBOX_STATE(%rbx)
+	xor %ecx, %ecx
+1:	cmp MAILBOX_SPINS(%rbx), %ecx
+	jae 2f
+	cmpl $STATE_ANSWERED, MAILBOX_STATE(%rbx)
+	je answered
+	pause
+	inc %ecx
+	jmp 1b
+2:	mov $STATE_RINGING, %eax
+	xchg %eax, MAILBOX_STATE(%rbx)
+	cmp $STATE_ANSWERED, %eax
+	jne ring
+answered:
+	mov MAILBOX_COMMAND(%rbx), %eax
+	jmp command
+
 /* Waits for the Sentry, in a call that would be harmless if it ran. */
 ring:
 	mov $__NR_getppid, %eax
 	syscall
+command:
+	cmp $COMMAND_RETURN, %rax
+	je return
 	cmp $COMMAND_RESUME, %rax
 	jne order
 
@@ -80,11 +150,25 @@ ring:
 	wrfsbase %rax
 	mov MAILBOX_GS_BASE(%rbx), %rax
 	wrgsbase %rax
-	mov MAILBOX_CONTEXT(%rbx), %rsp
+	mov MAILBOX_CONTEXT(%rbx), %rdx
+restore:
+	mov %rdx, %rsp
 	mov $__NR_rt_sigreturn, %eax
 	syscall
 fail:
 	ud2
+
+/* Leaves a direct entry as the syscall instruction would, with only rax changed. */
+return:
+	mov %rbx, %rcx
+	mov MAILBOX_RESULT(%rcx), %rax
+	mov SAVED(17)(%rcx), %r11
+	lea MAILBOX_SCRATCH + 8(%rcx), %rsp
+	push %r11
+	popfq
+	SAVED_REGISTERS(LOAD)
+	mov SAVED(16)(%rcx), %rcx
+	jmp *%rcx
 
 order:
 	mov MAILBOX_ARGUMENTS(%rbx), %rdi
@@ -119,6 +203,8 @@ report:
 /* A new stub ties its life to the Sentry's, showing its token in an argument that the call ignores. */
 child:
 	mov %r12, %rbx
+	/* After a direct entry signals are open. One must land below the frame that the Sentry has made. */
+	lea -BELOW_FIRST_FRAME(%rbx), %rsp
 	mov $PR_SET_PDEATHSIG, %edi
 	mov $SIGKILL, %esi
 	mov %r13, %rdx
