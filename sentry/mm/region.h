@@ -65,7 +65,8 @@ struct mm {
 	uint32_t membarrier_state;
 
 	struct mm_layout layout;
-	struct file *executable; /* closed to writers while it is here */
+	struct file *executable;   /* closed to writers while it is here */
+	struct rewrites *rewrites; /* NULL until a call site has been counted */
 	uint64_t auxiliary_vector[AUXILIARY_VECTOR_MAX_WORDS];
 	size_t auxiliary_word_count;
 };
