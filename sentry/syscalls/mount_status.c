@@ -1,9 +1,5 @@
 /* Asking about the mounts of the caller's namespace, by their unique ids. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/math.h"
-#include "base/memory.h"
 #include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
 #include "sentry/vfs/mount_tree.h"
@@ -28,11 +24,9 @@ static int request_copy_in(struct task *task, struct lx_mount_request *request, 
 /* The root of the mount with that id, borrowed. Only an administrator may ask about one outside its root. */
 static int mount_find(const struct task *task, uint64_t id, struct path *out)
 {
-	const struct mount_namespace *namespace = task->namespaces->mount;
-	struct mount *mount = namespace->root;
-	while (mount && mount_unique_id(mount) != id)
-		mount = mount_next(mount, namespace->root);
-	if (!mount)
+	struct mount_namespace *namespace = task->namespaces->mount;
+	struct mount *mount = mount_after_id(namespace, id - LX_MNT_UNIQUE_ID_OFFSET - 1);
+	if (!mount || mount_unique_id(mount) != id)
 		return -ENOENT;
 	const struct path root = mount_root_path(mount);
 	if (!path_is_below(&root, &task->fs->root) &&
@@ -55,20 +49,20 @@ static struct lx_statmount status_of(const struct mount *mount)
 	const struct filesystem *filesystem = mount->filesystem;
 	const struct mount *parent = mount->parent ? mount->parent : mount;
 	const uint32_t propagation = (mount->peers ? LX_MS_SHARED : 0) | (mount->master ? LX_MS_SLAVE : 0) |
-				     (mount->unbindable ? LX_MS_UNBINDABLE : 0);
+	                             (mount->unbindable ? LX_MS_UNBINDABLE : 0);
 	return (struct lx_statmount){
-		.device_major = LX_DEVICE_MAJOR(filesystem->device),
-		.device_minor = LX_DEVICE_MINOR(filesystem->device),
-		.magic = filesystem->operations->magic,
-		.filesystem_flags = filesystem->read_only ? LX_MS_RDONLY : 0,
-		.id = mount_unique_id(mount),
-		.parent_id = mount_unique_id(parent),
-		.short_id = mount->id,
-		.short_parent_id = parent->id,
-		.attributes = attributes_of_flags(mount->flags),
-		.propagation = propagation ? propagation : LX_MS_PRIVATE,
-		.peer_group = mount->peers ? mount->peers->id : 0,
-		.master = mount->master ? mount->master->id : 0,
+	        .device_major = LX_DEVICE_MAJOR(filesystem->device),
+	        .device_minor = LX_DEVICE_MINOR(filesystem->device),
+	        .magic = filesystem->operations->magic,
+	        .filesystem_flags = filesystem->read_only ? LX_MS_RDONLY : 0,
+	        .id = mount_unique_id(mount),
+	        .parent_id = mount_unique_id(parent),
+	        .short_id = mount->id,
+	        .short_parent_id = parent->id,
+	        .attributes = attributes_of_flags(mount->flags),
+	        .propagation = propagation ? propagation : LX_MS_PRIVATE,
+	        .peer_group = mount->peers ? mount->peers->id : 0,
+	        .master = mount->master ? mount->master->id : 0,
 	};
 }
 
@@ -80,7 +74,7 @@ static uint32_t string_begin(struct text *strings)
 }
 
 static void status_add_strings(const struct task *task, const struct path *root, struct lx_statmount *status,
-			       struct text *strings)
+                               struct text *strings)
 {
 	struct filesystem *filesystem = root->mount->filesystem;
 	if (status->mask & LX_STATMOUNT_FS_TYPE) {
@@ -104,7 +98,8 @@ static void status_add_strings(const struct task *task, const struct path *root,
 		string_begin(strings);
 }
 
-long sys_statmount(struct task *task, guest_addr request_addr, guest_addr buffer, uint64_t capacity, uint32_t flags)
+long sys_statmount(struct task *task, guest_addr request_addr, guest_addr buffer, uint64_t capacity,
+                   uint32_t flags)
 {
 	if (flags)
 		return -EINVAL;
@@ -129,32 +124,16 @@ long sys_statmount(struct task *task, guest_addr request_addr, guest_addr buffer
 	return copy_out(task, buffer, &status, fixed_size);
 }
 
-static int id_compare(const void *a, const void *b)
+/* `previous` is a unique id, or 0 to start. */
+static struct mount *mount_listed_after(struct mount_namespace *namespace, uint64_t previous, bool reversed)
 {
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	if (reversed)
+		return mount_before_id(namespace, previous ? previous - LX_MNT_UNIQUE_ID_OFFSET : UINT64_MAX);
+	return mount_after_id(namespace, previous ? previous - LX_MNT_UNIQUE_ID_OFFSET : 0);
 }
 
-/* Stores the ids that come after `previous`, in order, and returns how many. */
-static size_t ids_collect(const struct path *top, bool includes_top, uint64_t previous, bool reversed, uint64_t *ids)
-{
-	/* Complemented ids sort in reverse. */
-	const uint64_t flip = reversed ? UINT64_MAX : 0;
-	size_t count = 0;
-	struct mount *mount;
-	MOUNT_FOR_EACH(mount, top->mount) {
-		const struct path root = mount_root_path(mount);
-		const uint64_t key = mount_unique_id(mount) ^ flip;
-		if ((includes_top || mount != top->mount) && (!previous || key > (previous ^ flip)) &&
-		    path_is_below(&root, top))
-			ids[count++] = key;
-	}
-	qsort(ids, count, sizeof *ids, id_compare);
-	for (size_t i = 0; i < count; i++)
-		ids[i] ^= flip;
-	return count;
-}
-
-long sys_listmount(struct task *task, guest_addr request_addr, guest_addr ids_addr, uint64_t capacity, uint32_t flags)
+long sys_listmount(struct task *task, guest_addr request_addr, guest_addr ids_addr, uint64_t capacity,
+                   uint32_t flags)
 {
 	if (flags & ~LX_LISTMOUNT_REVERSE)
 		return -EINVAL;
@@ -165,18 +144,20 @@ long sys_listmount(struct task *task, guest_addr request_addr, guest_addr ids_ad
 	if (request.parameter && request.parameter <= LX_MNT_UNIQUE_ID_OFFSET)
 		return -EINVAL;
 
-	const bool from_root = request.mount_id == LX_LSMT_ROOT;
 	struct path top = task->fs->root;
-	if (!from_root)
+	if (request.mount_id != LX_LSMT_ROOT)
 		TRY(mount_find(task, request.mount_id, &top));
-	if (top.mount->namespace != task->namespaces->mount)
-		return 0;
-	SCOPED uint64_t *ids = memory_array(top.mount->namespace->mount_count, sizeof *ids);
-	if (!ids)
-		return -ENOMEM;
 
-	const size_t found = ids_collect(&top, from_root, request.parameter, flags & LX_LISTMOUNT_REVERSE, ids);
-	const size_t count = MIN(found, capacity);
-	TRY(copy_out(task, ids_addr, ids, count * sizeof *ids));
+	uint64_t count = 0, id = request.parameter;
+	while (count < capacity) {
+		struct mount *mount =
+		        mount_listed_after(task->namespaces->mount, id, flags & LX_LISTMOUNT_REVERSE);
+		if (!mount)
+			break;
+		id = mount_unique_id(mount);
+		const struct path root = mount_root_path(mount);
+		if (id != request.mount_id && path_is_below(&root, &top))
+			TRY(copy_out(task, GUEST_OFFSET(ids_addr, count++ * sizeof id), &id, sizeof id));
+	}
 	return count;
 }

@@ -31,6 +31,7 @@ struct mount {
 	LIST_ENTRY(mount) peer_link;
 	LIST_ENTRY(mount) slave_link;
 	RB_ENTRY(mount) mountpoint_link;
+	RB_ENTRY(mount) id_link;
 
 	/* Scratch space, each for the length of one operation. */
 	struct mount *copy;
@@ -43,6 +44,7 @@ struct mount {
 struct mount_namespace {
 	struct namespace namespace;
 	struct mount *root;
+	RB_HEAD(mount_id_tree, mount) by_id;
 	uint32_t mount_count;
 	uint32_t pending_count; /* scratch: mounts that are about to be attached */
 };

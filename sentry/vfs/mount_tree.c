@@ -13,9 +13,31 @@ static int mountpoint_compare(const struct mount *a, const struct mount *b)
 
 DEFINE_TREE(mountpoint_tree, mount, mountpoint_link, mountpoint_compare)
 
-int mount_new(struct filesystem *filesystem, struct dentry *root, const char *source, uint32_t flags,
-	      struct mount **out)
+static int id_compare(const struct mount *a, const struct mount *b)
 {
+	return COMPARE(a->id, b->id);
+}
+
+DEFINE_TREE(mount_id_tree, mount, id_link, id_compare)
+
+struct mount *mount_after_id(struct mount_namespace *namespace, uint64_t id)
+{
+	struct mount key = {.id = id + 1};
+	return id < UINT32_MAX ? RB_NFIND(mount_id_tree, &namespace->by_id, &key) : NULL;
+}
+
+struct mount *mount_before_id(struct mount_namespace *namespace, uint64_t id)
+{
+	struct mount *after = mount_after_id(namespace, id - 1);
+	return after ? RB_PREV(mount_id_tree, &namespace->by_id, after)
+	             : RB_MAX(mount_id_tree, &namespace->by_id);
+}
+
+int mount_new(struct filesystem *filesystem, struct dentry *root, const char *source, uint32_t flags,
+              struct mount **out)
+{
+	if (kernel.vfs.last_mount_id == INT32_MAX)
+		return -ENOSPC;
 	SCOPED char *source_copy = memory_copy_string(source);
 	struct mount *mount = source_copy ? memory_new(struct mount) : NULL;
 	if (!mount)
@@ -145,23 +167,27 @@ static struct mount *mount_next_skipping_children(struct mount *mount, const str
 struct mount *mount_next(struct mount *mount, const struct mount *top)
 {
 	return TAILQ_EMPTY(&mount->children) ? mount_next_skipping_children(mount, top)
-					     : TAILQ_FIRST(&mount->children);
+	                                     : TAILQ_FIRST(&mount->children);
 }
 
 static void mount_set_namespace(struct mount *mount, struct mount_namespace *namespace)
 {
-	if (mount->namespace)
+	if (mount->namespace) {
+		RB_REMOVE(mount_id_tree, &mount->namespace->by_id, mount);
 		mount->namespace->mount_count--;
+	}
 	mount->namespace = namespace;
-	if (namespace)
+	if (namespace) {
+		RB_INSERT(mount_id_tree, &namespace->by_id, mount);
 		namespace->mount_count++;
+	}
 }
 
 void mount_tree_join(struct mount *top, struct mount_namespace *namespace)
 {
 	struct mount *mount;
 	MOUNT_FOR_EACH(mount, top)
-		mount_set_namespace(mount, namespace);
+	mount_set_namespace(mount, namespace);
 }
 
 void mount_leave_namespace(struct mount *mount)
@@ -174,7 +200,8 @@ void mount_tree_remove(struct mount *top, bool propagate)
 {
 	/* Listed children first, and held, since propagation may reach into the tree itself. */
 	struct mount *doomed = NULL, *mount;
-	MOUNT_FOR_EACH(mount, top) {
+	MOUNT_FOR_EACH(mount, top)
+	{
 		mount->next_doomed = doomed;
 		doomed = mount_ref(mount);
 	}
@@ -214,9 +241,10 @@ int mount_copy_tree(const struct path *source, uint32_t copy_flags, struct mount
 	TRY(mount_copy(top, source->dentry, copy_flags, &tree));
 
 	for (struct mount *mount = mount_next(top, top); mount;) {
-		const bool is_outside = mount->parent == top && !dentry_is_below(mount->mountpoint, source->dentry);
-		const bool is_wanted =
-			(copy_flags & COPY_RECURSIVE) && (!mount->unbindable || (copy_flags & COPY_UNBINDABLE));
+		const bool is_outside =
+		        mount->parent == top && !dentry_is_below(mount->mountpoint, source->dentry);
+		const bool is_wanted = (copy_flags & COPY_RECURSIVE) &&
+		                       (!mount->unbindable || (copy_flags & COPY_UNBINDABLE));
 		if (is_outside || !is_wanted) {
 			/* The copy would show what a locked mount hides. */
 			if (!is_outside && mount->locked)

@@ -21,10 +21,14 @@ enum copy_flag {
 };
 
 /* A mount that is in no tree and no namespace. */
-MUST_CHECK int mount_new(struct filesystem *filesystem, struct dentry *root, const char *source, uint32_t flags,
-			 struct mount **out);
+MUST_CHECK int mount_new(struct filesystem *filesystem, struct dentry *root, const char *source,
+                         uint32_t flags, struct mount **out);
 /* Copies what shows at and below `source`. Leaves each original's `copy` pointing at its copy. */
 MUST_CHECK int mount_copy_tree(const struct path *source, uint32_t copy_flags, struct mount **out);
+
+/* The nearest mount with a higher, or a lower, short id; or NULL. */
+struct mount *mount_after_id(struct mount_namespace *namespace, uint64_t id);
+struct mount *mount_before_id(struct mount_namespace *namespace, uint64_t id);
 
 /* The mount directly on `path`, or NULL. */
 struct mount *mount_child_at(const struct path *path);
