@@ -7,11 +7,16 @@
 
 #include "base/host.h"
 
-int procfs_read(pid_t pid, const char *name, char *buffer, size_t capacity)
+int procfs_open(pid_t pid, const char *name)
 {
 	char path[64];
 	snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-	OWNED(host_fd) file = {TRY(host_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC))};
+	return host_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+int procfs_read(pid_t pid, const char *name, char *buffer, size_t capacity)
+{
+	OWNED(host_fd) file = {TRY(procfs_open(pid, name))};
 	buffer[TRY(host_call(SYS_read, file.number, buffer, capacity - 1))] = '\0';
 	return 0;
 }

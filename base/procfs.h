@@ -16,6 +16,9 @@ struct process_status {
 	uint64_t major_faults;
 };
 
+/* Opens /proc/PID/NAME for reading. */
+MUST_CHECK int procfs_open(pid_t pid, const char *name);
+
 /* Reads as much of /proc/PID/NAME as fits, and terminates it. */
 MUST_CHECK int procfs_read(pid_t pid, const char *name, char *buffer, size_t capacity);
 

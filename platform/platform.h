@@ -32,6 +32,11 @@ enum platform_kind {
 #define PLATFORM_LOWEST_ADDRESS 0x10000ULL
 uint64_t platform_address_limit(void);
 
+struct platform_range {
+	guest_addr start;
+	uint64_t length;
+};
+
 /* Threads */
 
 /* Blocks. Makes an empty address space and its first thread, whose FPU is in its initial state. */
@@ -113,6 +118,18 @@ struct memory_usage {
 /* Asks another process, so it is too slow for every exit. */
 MUST_CHECK int platform_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out);
 
+enum page_state {
+	PAGE_RESIDENT = 1 << 0,
+	PAGE_FILE_OR_SHARED = 1 << 1,
+	PAGE_EXCLUSIVE = 1 << 2, /* nothing else maps it */
+};
+
+#define PLATFORM_PAGE_STATES_MAX 4096
+
+/* Asks another process too. One byte of enum page_state for each page of the range. */
+MUST_CHECK int platform_thread_page_states(struct platform_thread *thread, struct platform_range range,
+                                           uint8_t *states);
+
 /*
  * Blocks. Frees a thread once the host has reaped it, and reports its peak resident size and faults. Nothing
  * is resident any more.
@@ -131,11 +148,6 @@ MUST_CHECK int platform_fpu_reset(struct platform_thread *thread);
 
 /* Regions. Ranges are page-aligned and within the limits above. `protection` is PROT_READ, _WRITE and _EXEC.
  */
-
-struct platform_range {
-	guest_addr start;
-	uint64_t length;
-};
 
 struct platform_mapping {
 	struct platform_range range;

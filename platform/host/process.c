@@ -15,31 +15,38 @@ void host_processes_init(int warden_socket, bool has_pid_namespace)
 	in_namespace = has_pid_namespace;
 }
 
-static int warden_tell(enum warden_request kind, pid_t pid)
+static int warden_tell(struct warden_request request)
 {
-	OWNED(host_fd) pidfd = {in_namespace ? TRY(host_call(SYS_pidfd_open, pid, 0)) : -1};
-	const uint32_t request[] = {kind, in_namespace ? 0 : pid};
-	return message_send(warden, (struct bytes){(const uint8_t *)request, sizeof request}, pidfd.number,
+	OWNED(host_fd) pidfd = {in_namespace ? TRY(host_call(SYS_pidfd_open, request.pid, 0)) : -1};
+	if (in_namespace)
+		request.pid = 0;
+	return message_send(warden, (struct bytes){(const uint8_t *)&request, sizeof request}, pidfd.number,
 	                    0);
 }
 
-static int warden_ask(enum warden_request kind, pid_t pid, void *answer, size_t size)
+static int warden_ask(struct warden_request request, void *answer, size_t size)
 {
-	uint64_t reply[WARDEN_REPLY_WORDS] = {0};
-	TRY(warden_tell(kind, pid));
-	TRY(message_receive(warden, reply, sizeof reply, NULL, 0));
-	TRY(-(int)reply[0]);
-	memcpy(answer, reply + 1, size);
+	uint8_t buffer[WARDEN_MAX_REPLY_BYTES];
+	TRY(warden_tell(request));
+	const size_t length = TRY(message_receive(warden, buffer, sizeof buffer, NULL, 0));
+
+	struct reader reply = reader_over((struct bytes){buffer, length});
+	int32_t error;
+	struct bytes payload;
+	TRY(reader_i32(&reply, &error));
+	TRY(error);
+	TRY(reader_bytes(&reply, size, &payload));
+	memcpy(answer, payload.data, size);
 	return 0;
 }
 
 /* If the warden cannot be told, it has died, and the Sentry is about to. */
-static void signal_send(enum warden_request kind, pid_t pid, int signal_number)
+static void signal_send(enum warden_kind kind, pid_t pid, int signal_number)
 {
 	if (in_namespace)
 		host_call(SYS_kill, kind == WARDEN_KILL_GROUP ? -pid : pid, signal_number);
 	else
-		warden_tell(kind, pid);
+		warden_tell((struct warden_request){.kind = kind, .pid = pid});
 }
 
 void host_process_interrupt(pid_t pid)
@@ -61,11 +68,18 @@ int host_process_cpu_clocks(pid_t pid, uint64_t clocks_ns[CPU_CLOCK_COUNT])
 {
 	if (in_namespace)
 		return cpu_clocks_read(pid, clocks_ns);
-	return warden_ask(WARDEN_CPU_CLOCKS, pid, clocks_ns, CPU_CLOCK_COUNT * sizeof *clocks_ns);
+	return warden_ask((struct warden_request){.kind = WARDEN_CPU_CLOCKS, .pid = pid}, clocks_ns,
+	                  CPU_CLOCK_COUNT * sizeof *clocks_ns);
 }
 
 int host_process_memory_usage(pid_t pid, struct memory_usage *out)
 {
-	_Static_assert(sizeof *out == (WARDEN_REPLY_WORDS - 1) * sizeof(uint64_t), "a word for each member");
-	return warden_ask(WARDEN_MEMORY_USAGE, pid, out, sizeof *out);
+	return warden_ask((struct warden_request){.kind = WARDEN_MEMORY_USAGE, .pid = pid}, out, sizeof *out);
+}
+
+int host_process_page_states(pid_t pid, struct platform_range range, uint8_t *states)
+{
+	const struct warden_request request = {WARDEN_PAGE_STATES, pid, range.start.value / LX_PAGE_SIZE,
+	                                       range.length / LX_PAGE_SIZE};
+	return warden_ask(request, states, request.page_count);
 }

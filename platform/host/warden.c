@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -24,6 +23,10 @@
 /* How long stubs get to die with the Sentry before they are searched for. */
 #define ORPHAN_GRACE_NS (20 * NS_PER_MS)
 
+#define PAGEMAP_PRESENT (1ULL << 63)
+#define PAGEMAP_FILE_OR_SHARED (1ULL << 61)
+#define PAGEMAP_EXCLUSIVE (1ULL << 56)
+
 extern const struct filter_program warden_filter[];
 
 int cpu_clocks_read(pid_t pid, uint64_t clocks_ns[CPU_CLOCK_COUNT])
@@ -36,18 +39,65 @@ int cpu_clocks_read(pid_t pid, uint64_t clocks_ns[CPU_CLOCK_COUNT])
 	return 0;
 }
 
-static int memory_usage_read(pid_t pid, uint64_t *words)
+static int cpu_clocks_write(const struct warden_request *request, struct writer *reply)
+{
+	uint64_t clocks_ns[CPU_CLOCK_COUNT];
+	TRY(cpu_clocks_read(request->pid, clocks_ns));
+	for (int kind = 0; kind < CPU_CLOCK_COUNT; kind++)
+		writer_u64(reply, clocks_ns[kind]);
+	return 0;
+}
+
+static int memory_usage_write(const struct warden_request *request, struct writer *reply)
 {
 	char text[4096];
 	struct process_status status;
-	TRY(procfs_read(pid, "status", text, sizeof text));
-	TRY(procfs_status(pid, &status));
-	words[0] = procfs_field(text, "\nVmRSS:") * KIB;
-	words[1] = (procfs_field(text, "\nRssFile:") + procfs_field(text, "\nRssShmem:")) * KIB;
-	words[2] = procfs_field(text, "\nVmHWM:") * KIB;
-	words[3] = status.minor_faults;
-	words[4] = status.major_faults;
+	TRY(procfs_read(request->pid, "status", text, sizeof text));
+	TRY(procfs_status(request->pid, &status));
+	writer_u64(reply, procfs_field(text, "\nVmRSS:") * KIB);
+	writer_u64(reply, (procfs_field(text, "\nRssFile:") + procfs_field(text, "\nRssShmem:")) * KIB);
+	writer_u64(reply, procfs_field(text, "\nVmHWM:") * KIB);
+	writer_u64(reply, status.minor_faults);
+	writer_u64(reply, status.major_faults);
 	return 0;
+}
+
+static int page_states_write(const struct warden_request *request, struct writer *reply)
+{
+	uint64_t entries[PLATFORM_PAGE_STATES_MAX] = {0};
+	if (request->page_count > ARRAY_SIZE(entries))
+		return -EINVAL;
+	OWNED(host_fd) pagemap = {TRY(procfs_open(request->pid, "pagemap"))};
+	TRY(host_call(SYS_pread64, pagemap.number, entries, request->page_count * sizeof *entries,
+	              request->first_page * sizeof *entries));
+	for (uint64_t i = 0; i < request->page_count; i++)
+		writer_u8(reply, (entries[i] & PAGEMAP_PRESENT ? PAGE_RESIDENT : 0) |
+		                         (entries[i] & PAGEMAP_FILE_OR_SHARED ? PAGE_FILE_OR_SHARED : 0) |
+		                         (entries[i] & PAGEMAP_EXCLUSIVE ? PAGE_EXCLUSIVE : 0));
+	return 0;
+}
+
+static bool is_ours(pid_t pid)
+{
+	return pid > 0 && pid != getpid() && getsid(pid) == getpid();
+}
+
+static int reply_send(int socket, const struct warden_request *request,
+                      int (*answer)(const struct warden_request *request, struct writer *reply))
+{
+	uint8_t buffer[WARDEN_MAX_REPLY_BYTES];
+	struct writer reply = writer_over(buffer, sizeof buffer);
+	writer_u32(&reply, 0);
+	int error = is_ours(request->pid) ? answer(request, &reply) : -ESRCH;
+	/* The id may have been reused meanwhile. */
+	if (!is_ours(request->pid))
+		error = -ESRCH;
+	if (error) {
+		reply.length = 0;
+		writer_u32(&reply, error);
+	}
+	/* A Sentry that reads no replies must not keep the warden from ending it. */
+	return message_send(socket, (struct bytes){buffer, reply.length}, -1, MSG_DONTWAIT);
 }
 
 static pid_t pid_of_pidfd(int pidfd)
@@ -58,50 +108,31 @@ static pid_t pid_of_pidfd(int pidfd)
 	return procfs_read(getpid(), name, text, sizeof text) < 0 ? 0 : procfs_field(text, "\nPid:");
 }
 
-static int question_answer(enum warden_request kind, pid_t pid, uint64_t *words)
-{
-	if (pid <= 0 || getsid(pid) != getpid())
-		return -ESRCH;
-	TRY(kind == WARDEN_CPU_CLOCKS ? cpu_clocks_read(pid, words) : memory_usage_read(pid, words));
-	return getsid(pid) == getpid() ? 0 : -ESRCH;
-}
-
-static int reply_send(int socket, enum warden_request kind, pid_t pid)
-{
-	uint64_t reply[WARDEN_REPLY_WORDS] = {0};
-	const int error = question_answer(kind, pid, reply + 1);
-	if (error) {
-		memset(reply, 0, sizeof reply);
-		reply[0] = -error;
-	}
-	/* A Sentry that reads no replies must not keep the warden from ending it. */
-	return message_send(socket, (struct bytes){(const uint8_t *)reply, sizeof reply}, -1, MSG_DONTWAIT);
-}
-
 static int request_serve(int socket)
 {
-	uint8_t buffer[2 * sizeof(uint32_t)];
+	struct warden_request request = {0};
 	OWNED(host_fd) pidfd = {-1};
-	const size_t length = TRY(message_receive(socket, buffer, sizeof buffer, &pidfd, MSG_DONTWAIT));
-	struct reader reader = reader_over((struct bytes){buffer, length});
-	uint32_t kind;
-	int32_t pid;
-	TRY(reader_u32(&reader, &kind));
-	TRY(reader_i32(&reader, &pid));
+	if (TRY(message_receive(socket, &request, sizeof request, &pidfd, MSG_DONTWAIT)) != sizeof request)
+		return -EBADMSG;
 	if (pidfd.number >= 0)
-		pid = pid_of_pidfd(pidfd.number);
+		request.pid = pid_of_pidfd(pidfd.number);
 
-	switch (kind) {
+	switch (request.kind) {
 	case WARDEN_INTERRUPT:
+		session_signal(getpid(), request.pid, STUB_INTERRUPT_SIGNAL);
+		return 0;
 	case WARDEN_KILL:
-		session_signal(getpid(), pid, kind == WARDEN_KILL ? SIGKILL : STUB_INTERRUPT_SIGNAL);
+		session_signal(getpid(), request.pid, SIGKILL);
 		return 0;
 	case WARDEN_KILL_GROUP:
-		session_kill_group(getpid(), pid);
+		session_kill_group(getpid(), request.pid);
 		return 0;
 	case WARDEN_CPU_CLOCKS:
+		return reply_send(socket, &request, cpu_clocks_write);
 	case WARDEN_MEMORY_USAGE:
-		return reply_send(socket, kind, pid);
+		return reply_send(socket, &request, memory_usage_write);
+	case WARDEN_PAGE_STATES:
+		return reply_send(socket, &request, page_states_write);
 	default:
 		return -EBADMSG;
 	}

@@ -8,17 +8,27 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A request is `u32 kind | i32 pid`. From within a PID namespace, a pidfd is attached instead of the pid. */
-enum warden_request {
+#include "platform/platform.h"
+
+/* A reply is `i32 zero or negative errno | on success, what follows the arrow`. */
+enum warden_kind {
 	WARDEN_INTERRUPT,    /* no reply */
 	WARDEN_KILL,         /* no reply */
 	WARDEN_KILL_GROUP,   /* no reply */
-	WARDEN_CPU_CLOCKS,   /* u64 for each enum cpu_clock */
-	WARDEN_MEMORY_USAGE, /* u64 for each member of struct memory_usage */
+	WARDEN_CPU_CLOCKS,   /* -> u64 for each enum cpu_clock */
+	WARDEN_MEMORY_USAGE, /* -> u64 for each member of struct memory_usage */
+	WARDEN_PAGE_STATES,  /* -> u8 for each page */
 };
 
-/* Every reply has this many u64, of which the first is 0 or an errno. */
-#define WARDEN_REPLY_WORDS 6
+#define WARDEN_MAX_REPLY_BYTES (sizeof(int32_t) + PLATFORM_PAGE_STATES_MAX)
+
+/* From within a PID namespace, a pidfd is attached instead of the pid. */
+struct warden_request {
+	uint32_t kind;
+	int32_t pid;
+	uint64_t first_page;
+	uint64_t page_count;
+};
 
 /* Linux's numbering of a process's clocks. The first two are sampled. */
 enum cpu_clock {

@@ -13,6 +13,7 @@ static const struct filter_rule rules[] = {
 	{.call = "openat", .reason = "/proc", .conditions = {ARG_INT_IS(2, O_RDONLY | O_CLOEXEC)}},
 	{.call = "getdents64", .reason = "/proc"},
 	{.call = "read", .reason = "/proc"},
+	{.call = "pread64", .reason = "/proc"},
 	{.call = "close", .reason = "any descriptor"},
 	{.call = "getpid", .reason = "spare itself"},
 	{.call = "getsid", .reason = "is a process ours"},

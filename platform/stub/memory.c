@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "base/math.h"
+#include "platform/host/process.h"
 #include "platform/stub/stub.h"
 
 #define MAX_ERRNO 4095
@@ -113,4 +114,11 @@ long platform_copy_in(struct platform_space *space, void *to, guest_addr from, s
 long platform_copy_out(struct platform_space *space, guest_addr to, const void *from, size_t length)
 {
 	return copy(SYS_process_vm_writev, space, (struct iovec){(void *)from, length}, to);
+}
+
+int platform_thread_page_states(struct platform_thread *thread, struct platform_range range, uint8_t *states)
+{
+	if (!is_workload_range(range) || range.length / LX_PAGE_SIZE > PLATFORM_PAGE_STATES_MAX)
+		return -EINVAL;
+	return thread->reaped ? -ESRCH : host_process_page_states(thread->pid, range, states);
 }

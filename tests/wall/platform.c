@@ -138,6 +138,53 @@ SCENARIO(a_spinning_thread_is_interrupted, scenario_completes)
 	CHECK(platform_thread_memory_usage(workload.thread, &usage) == 0 && usage.minor_faults > 0);
 }
 
+SCENARIO(touched_pages_are_resident, scenario_completes)
+{
+	const struct workload workload = workload_new(spinning());
+	uint8_t states[2];
+	CHECK(platform_thread_page_states(workload.thread,
+	                                  (struct platform_range){{CODE_ADDRESS}, 2 * LX_PAGE_SIZE},
+	                                  states) == 0);
+	CHECK(states[0] == (PAGE_RESIDENT | PAGE_EXCLUSIVE) && states[1] == 0);
+}
+
+/* Sets the carry flag, makes syscall 1000 by the entry in rbx, and stores the result with the carry added. */
+MACHINE_CODE(entering,
+             "1: stc; mov $1000, %eax; lea 2f(%rip), %r11; jmp *%rbx; 2: adc $0, %eax; mov %eax, 0x101000;"
+             "movd %xmm0, 0x101008; jmp 1b")
+
+static void direct_rounds(struct workload *workload)
+{
+	for (uint32_t round = 0; round < 5000; round++) {
+		const bool changes_fpu = round % 1000 == 0;
+		if (changes_fpu)
+			xmm0_set(workload, round);
+		store_round(workload, round);
+		CHECK(workload_peek(workload, DATA_ADDRESS) == round + 1 && workload->registers.r13 == 13);
+		CHECK(workload_peek(workload, DATA_ADDRESS + 8) == round - round % 1000);
+	}
+}
+
+SCENARIO(a_direct_entry_is_a_syscall, scenario_completes)
+{
+	if (!platform_direct_entry())
+		return;
+	struct workload workload = workload_new(entering());
+	workload.registers.rbx = platform_direct_entry();
+	workload.registers.r13 = 13;
+	platform_space_use_direct_entry(platform_thread_space(workload.thread));
+	store_round(&workload, 0);
+	struct workload thread = workload_clone(&workload, true);
+	struct workload copy = workload_clone(&workload, false);
+	direct_rounds(&workload);
+	direct_rounds(&thread);
+	CHECK(workload.registers.gs_base == 0);
+
+	copy.registers.gs_base = DATA_ADDRESS;
+	direct_rounds(&copy);
+	CHECK(copy.registers.gs_base == DATA_ADDRESS);
+}
+
 static void nothing(void)
 {
 }
@@ -160,6 +207,8 @@ int main(void)
 	        cmocka_unit_test(test_regions_move_and_words_swap),
 	        cmocka_unit_test(test_the_stub_is_beyond_regions_and_copies),
 	        cmocka_unit_test(test_a_spinning_thread_is_interrupted),
+	        cmocka_unit_test(test_touched_pages_are_resident),
+	        cmocka_unit_test(test_a_direct_entry_is_a_syscall),
 	        cmocka_unit_test(test_an_unconfinable_host_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
