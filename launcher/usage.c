@@ -26,6 +26,8 @@ static const char usage[] =
         "\n"
         "The kernel:\n"
         "  --platform NAME         seccomp or ptrace (default: the fastest that works)\n"
+        "  --no-rewrite            never rewrite hot syscall sites in the command's code;\n"
+        "                          slower, for programs that check their own code\n"
         "  --strace                print each syscall on stderr\n"
         "  --verbose               say when the command asks for something unsupported\n"
         "\n"

@@ -77,6 +77,13 @@ static int verbose_apply(struct run_options *options, UNUSED const struct option
 	return 0;
 }
 
+static int no_rewrite_apply(struct run_options *options, UNUSED const struct option *option,
+                            UNUSED const char *value)
+{
+	options->no_rewrite = true;
+	return 0;
+}
+
 static const struct option known_options[] = {
         {"--ro", "PATH[:DEST]", mount_apply, MOUNT_FLAG_RO},
         {"--rw", "PATH[:DEST]", mount_apply, MOUNT_FLAG_RW},
@@ -89,6 +96,7 @@ static const struct option known_options[] = {
         {"--platform", "seccomp|ptrace", .apply = platform_apply},
         {"--strace", .apply = strace_apply},
         {"--verbose", .apply = verbose_apply},
+        {"--no-rewrite", .apply = no_rewrite_apply},
 };
 
 static const struct option *option_find(const char *name, size_t length)

@@ -31,6 +31,7 @@ struct run_options {
 	enum platform_kind platform;
 	bool strace;
 	bool verbose;
+	bool no_rewrite;
 	bool help;
 	char **command; /* ends with a NULL */
 };

@@ -56,6 +56,7 @@ static int description_build(struct string_pool *pool, const struct run_options 
 	description->platform = options->platform;
 	description->trace_syscalls = options->strace;
 	description->verbose = options->verbose;
+	description->no_rewrite = options->no_rewrite;
 	description->hostname = HOSTNAME;
 	description->user_id = request.user.user_id;
 	description->group_id = request.user.group_id;

@@ -10,6 +10,7 @@
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/namespace/uts.h"
+#include "sentry/rewrite/rewrite.h"
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/time/clock.h"
 #include "sentry/vfs/fd_table.h"
@@ -83,6 +84,7 @@ void boot(const struct description *description)
 {
 	log_unsupported_enabled = description->verbose;
 	syscall_tracing = description->trace_syscalls;
+	rewriting_enabled = !description->no_rewrite;
 	memory_set_limit(description->memory_limit_bytes);
 	kernel.host = &description->host;
 	step_require(time_init(description->host.tsc_is_clock), "start its clocks");

@@ -137,6 +137,7 @@ void description_encode(const struct description *description, struct writer *wr
 	writer_u8(writer, description->platform);
 	writer_u8(writer, description->trace_syscalls);
 	writer_u8(writer, description->verbose);
+	writer_u8(writer, description->no_rewrite);
 	writer_string(writer, description->hostname);
 	writer_u64(writer, description->memory_limit_bytes);
 
@@ -167,6 +168,7 @@ int description_decode(struct bytes wire, struct description *out)
 	description.platform = TRY(reader_choice(&reader, PLATFORM_PTRACE + 1));
 	TRY(reader_bool(&reader, &description.trace_syscalls));
 	TRY(reader_bool(&reader, &description.verbose));
+	TRY(reader_bool(&reader, &description.no_rewrite));
 	TRY(reader_string(&reader, &description.hostname));
 	TRY(reader_u64(&reader, &description.memory_limit_bytes));
 

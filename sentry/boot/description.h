@@ -73,6 +73,7 @@ struct description {
 	enum platform_kind platform;
 	bool trace_syscalls;
 	bool verbose;
+	bool no_rewrite;
 	const char *hostname;
 	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included; 0 for the default */
 

@@ -14,7 +14,7 @@ class Subcommands(SandboxTest):
         for words in (["--help"], ["run", "--help"]):
             result = self.host([Settings.sentry, *words])
             self.assertEqual((result.returncode, result.stderr), (0, ""))
-            for name in "ro rw overlay tmpfs rootfs workdir env user platform strace verbose json".split():
+            for name in "ro rw overlay tmpfs rootfs workdir env user platform no-rewrite strace verbose json".split():
                 self.assertIn(f"--{name}", result.stdout)
 
     def test_version(self):
