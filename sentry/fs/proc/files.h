@@ -26,7 +26,10 @@ int proc_show_command_line(const struct synthetic_access *access, struct text *o
 int proc_show_environment(const struct synthetic_access *access, struct text *out);
 int proc_show_auxiliary_vector(const struct synthetic_access *access, struct text *out);
 int proc_follow_executable(const struct synthetic_access *access, struct path *out);
+
+/* task_pages.c */
 int proc_open_memory(const struct synthetic_access *access, struct file *file);
+int proc_open_pagemap(const struct synthetic_access *access, struct file *file);
 
 /* task_files.c */
 extern const struct synthetic_family proc_descriptor_links;

@@ -93,12 +93,13 @@ static int show_children(const struct synthetic_access *access, struct text *out
 	{"gid_map", S_IFREG | 0644, .argument = ID_GROUP, .show = proc_show_id_map, .store = proc_store_id_map}, \
 	SYNTHETIC_FILE("limits", proc_show_limits), \
 	{"maps", S_IFREG | 0444, SYNTHETIC_GUARDED, .show = proc_show_maps}, \
-	{"mem", S_IFREG | 0600, .open = proc_open_memory}, \
+	{"mem", S_IFREG | 0600, SYNTHETIC_GUARDED, .open = proc_open_memory}, \
 	SYNTHETIC_FILE("mountinfo", proc_show_mountinfo), \
 	SYNTHETIC_FILE("mounts", proc_show_mounts), \
 	SYNTHETIC_DIRECTORY("net", proc_net_files), \
 	{"ns", S_IFDIR | 0511, SYNTHETIC_OPEN_TO_SELF, .children = proc_namespace_links}, \
 	{"oom_score_adj", S_IFREG | 0644, .show = show_oom_adjustment, .store = store_oom_adjustment}, \
+	{"pagemap", S_IFREG | 0400, SYNTHETIC_GUARDED, .open = proc_open_pagemap}, \
 	{"personality", S_IFREG | 0400, SYNTHETIC_GUARDED, .show = show_personality}, \
 	{"root", SYNTHETIC_LINK_MODE, SYNTHETIC_GUARDED, .follow = proc_follow_root}, \
 	{"setgroups", S_IFREG | 0644, .show = proc_show_setgroups, .store = proc_store_setgroups}, \
@@ -127,8 +128,7 @@ static int64_t thread_next(const struct synthetic_access *directory, uint32_t in
 		return index;
 	int64_t lowest = -1;
 	const struct task *task;
-	PROCESS_FOR_EACH_TASK(task, directory->subject->process)
-	{
+	PROCESS_FOR_EACH_TASK (task, directory->subject->process) {
 		const int64_t id = pid_number_in(directory->pids, task->pid);
 		if (id > index && (lowest < 0 || id < lowest))
 			lowest = id;

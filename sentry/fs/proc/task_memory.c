@@ -4,10 +4,8 @@
 
 #include "abi/mman.h"
 #include "base/math.h"
-#include "base/memory.h"
 #include "sentry/fs/proc/files.h"
-#include "sentry/kernel/process.h"
-#include "sentry/kernel/ptrace.h"
+#include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
 #include "sentry/mm/mm.h"
 
@@ -15,6 +13,10 @@
 #define MAPS_NAME_COLUMN 73
 /* More than execve accepts. PR_SET_MM can name longer ranges. */
 #define MAX_STRINGS_BYTES (8 * MIB)
+
+/* Counting resident pages takes time for each, so smaps skips larger regions, and stops past the total. */
+#define MAX_COUNTED_REGION_BYTES (16 * GIB)
+#define MAX_COUNTED_BYTES (64 * GIB)
 
 /* A newline in a file's name must not start a line. */
 static void name_print(struct text *out, const char *name)
@@ -69,16 +71,64 @@ static void size_print(struct text *out, const char *label, uint64_t bytes)
 	text_printf(out, "%-16s%8" PRIu64 " kB\n", label, (uint64_t)(bytes / KIB));
 }
 
+/* Resident bytes, by the PAGE_FILE_OR_SHARED and PAGE_EXCLUSIVE bits of their pages. */
+struct residency {
+	uint64_t bytes[(PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE) + 1];
+};
+
+static int residency_count(struct platform_thread *thread, const struct region_info *region,
+                           struct residency *out)
+{
+	uint8_t states[PLATFORM_PAGE_STATES_MAX];
+	struct residency residency = {0};
+	for (uint64_t start = region->start; start < region->end; start += sizeof states * LX_PAGE_SIZE) {
+		const struct platform_range range = {GUEST_ADDR(start),
+		                                     MIN(region->end - start, sizeof states * LX_PAGE_SIZE)};
+		TRY(platform_thread_page_states(thread, range, states));
+		for (size_t i = 0; i < range.length / LX_PAGE_SIZE; i++)
+			if (states[i] & PAGE_RESIDENT)
+				residency.bytes[states[i] & (PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE)] +=
+				        LX_PAGE_SIZE;
+	}
+	*out = residency;
+	return 0;
+}
+
+/* Anonymous pages count as dirty, and those of files as clean. How many share a page is not known: no Pss. */
+static void residency_print(const struct residency *residency, bool locked, struct text *out)
+{
+	const uint64_t *bytes = residency->bytes;
+	const uint64_t anonymous = bytes[0] + bytes[PAGE_EXCLUSIVE];
+	const uint64_t resident =
+	        anonymous + bytes[PAGE_FILE_OR_SHARED] + bytes[PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE];
+	size_print(out, "Rss:", resident);
+	size_print(out, "Shared_Clean:", bytes[PAGE_FILE_OR_SHARED]);
+	size_print(out, "Shared_Dirty:", bytes[0]);
+	size_print(out, "Private_Clean:", bytes[PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE]);
+	size_print(out, "Private_Dirty:", bytes[PAGE_EXCLUSIVE]);
+	size_print(out, "Anonymous:", anonymous);
+	size_print(out, "Swap:", 0);
+	size_print(out, "Locked:", locked ? resident : 0);
+}
+
 int proc_show_smaps(const struct synthetic_access *access, struct text *out)
 {
 	struct mm *mm = access->subject->mm;
 	struct region_info region = {0};
+	uint64_t counted_bytes = 0;
 	while (mm && mm_region_after(mm, region.end, &region)) {
+		const uint64_t size = region.end - region.start;
 		TRY(region_print(access, &region, out));
-		size_print(out, "Size:", region.end - region.start);
+		size_print(out, "Size:", size);
 		size_print(out, "KernelPageSize:", LX_PAGE_SIZE);
 		size_print(out, "MMUPageSize:", LX_PAGE_SIZE);
-		size_print(out, "Locked:", region.locked ? region.end - region.start : 0);
+		if (size <= MAX_COUNTED_REGION_BYTES && counted_bytes < MAX_COUNTED_BYTES) {
+			struct residency residency;
+			counted_bytes += size;
+			if (access->subject->thread &&
+			    residency_count(access->subject->thread, &region, &residency) == 0)
+				residency_print(&residency, region.locked, out);
+		}
 		text_printf(out, "VmFlags: %s%s%s%s%s%s\n", region.protection & LX_PROT_READ ? "rd " : "",
 		            region.protection & LX_PROT_WRITE ? "wr " : "",
 		            region.protection & LX_PROT_EXEC ? "ex " : "", region.shared ? "sh " : "",
@@ -141,87 +191,5 @@ int proc_follow_executable(const struct synthetic_access *access, struct path *o
 	if (!file)
 		return -ENOENT;
 	*out = path_ref(&file->path);
-	return 0;
-}
-
-/* An open /proc/PID/mem reaches the address space that it was opened on, and so nothing after an exec. */
-struct memory_window {
-	struct process *process;
-	uint64_t mm_id;
-};
-
-static struct task *window_task(const struct memory_window *window)
-{
-	struct task *task = process_live_task(window->process);
-	return task && task->mm && mm_id(task->mm) == window->mm_id ? task : NULL;
-}
-
-/* Moves a page at most. Gives 0 once the address space is gone. */
-static long window_move(const struct memory_window *window, struct io *io, guest_addr address, bool write)
-{
-	struct task *live = window_task(window);
-	if (!live)
-		return 0;
-	OWNED(task) *task = task_ref(live);
-	uint8_t buffer[LX_PAGE_SIZE];
-	const size_t length = MIN(io->remaining, LX_PAGE_SIZE - address.value % LX_PAGE_SIZE);
-	if (write) {
-		struct io ahead = *io;
-		const long fetched = TRY(io_get(&ahead, buffer, length));
-		const long written = task_write_forced(task, address, buffer, fetched);
-		return written > 0 ? (long)io_skip(io, written) : -EIO;
-	}
-	const long fetched = task_read_forced(task, buffer, address, length);
-	return fetched > 0 ? io_put(io, buffer, fetched) : -EIO;
-}
-
-static long window_transfer(struct file *file, struct io *io, int64_t offset, bool write)
-{
-	long done = 0;
-	while (io->remaining) {
-		const long moved = window_move(file->data, io, GUEST_ADDR((uint64_t)offset + done), write);
-		if (moved <= 0)
-			return done ? done : moved;
-		done += moved;
-	}
-	return done;
-}
-
-static long window_read(struct file *file, struct io *io, int64_t offset)
-{
-	return window_transfer(file, io, offset, false);
-}
-
-static long window_write(struct file *file, struct io *io, int64_t offset)
-{
-	return window_transfer(file, io, offset, true);
-}
-
-static void window_release(struct file *file)
-{
-	struct memory_window *window = file->data;
-	process_unref(window->process);
-	memory_free(window);
-}
-
-static const struct file_operations window_operations = {
-        .traits = FILE_SEEKABLE,
-        .release = window_release,
-        .read = window_read,
-        .write = window_write,
-};
-
-int proc_open_memory(const struct synthetic_access *access, struct file *file)
-{
-	if (!task_may_inspect(access->caller, access->subject, INSPECT_BY_FILESYSTEM_IDS))
-		return -EACCES;
-	if (!access->subject->mm)
-		return -ESRCH;
-	struct memory_window *window = memory_new(struct memory_window);
-	if (!window)
-		return -ENOMEM;
-	*window = (struct memory_window){process_ref(access->subject->process), mm_id(access->subject->mm)};
-	file->data = window;
-	file->operations = &window_operations;
 	return 0;
 }

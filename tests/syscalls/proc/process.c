@@ -166,6 +166,29 @@ TEST(maps_names_files_and_escapes_newlines)
 	assert_int_equal(number_of(strstr(content_of("/proc/self/smaps"), start), "Size:"), 8);
 }
 
+TEST(smaps_and_pagemap_show_touched_pages)
+{
+	char *guarded = OK(mmap(NULL, 6 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	char *pages = guarded + PAGE;
+	OK(mprotect(pages, 4 * PAGE, PROT_READ | PROT_WRITE));
+	pages[PAGE] = pages[2 * PAGE] = 1;
+
+	char start[32];
+	snprintf(start, sizeof start, "\n%08lx-", (long)pages);
+	const char *region = strstr(content_of("/proc/self/smaps"), start);
+	assert_non_null(region);
+	assert_int_equal(number_of(region, "Rss:"), 8);
+	assert_int_equal(number_of(region, "Private_Dirty:"), 8);
+
+	const int fd = OK(open("/proc/self/pagemap", O_RDONLY));
+	uint64_t entries[4];
+	assert_int_equal(pread(fd, entries, sizeof entries, (off_t)pages / PAGE * 8), sizeof entries);
+	for (int i = 0; i < 4; i++)
+		assert_int_equal(entries[i] >> 63, i == 1 || i == 2);
+	FAILS(pread(fd, entries, 7, 0), EINVAL);
+	assert_int_equal(pread(fd, entries, 8, 1L << 60), 0);
+}
+
 TEST(cmdline_follows_the_memory_of_the_process)
 {
 	assert_string_equal(content_of("/proc/self/cmdline"), program_invocation_name);
@@ -219,8 +242,8 @@ TEST(an_undumpable_process_is_closed_to_others_but_not_to_itself)
 		OK(setuid(NOBODY));
 	OK(prctl(PR_SET_DUMPABLE, 0));
 	const pid_t child = sleeper_start();
-	static const char *const names[] = {"auxv",     "cwd",  "environ", "exe",    "fd",   "fd/0",
-	                                    "fdinfo/0", "maps", "mem",     "ns/net", "root", "smaps"};
+	static const char *const names[] = {"auxv", "cwd", "environ", "exe",     "fd",   "fd/0", "fdinfo/0",
+	                                    "maps", "mem", "ns/net",  "pagemap", "root", "smaps"};
 	for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
 		char path[64];
 		snprintf(path, sizeof path, "/proc/%d/%s", child, names[i]);
