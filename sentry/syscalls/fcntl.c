@@ -39,7 +39,7 @@ static long fcntl_lock(struct task *task, int fd, struct file *file, uint32_t co
 	const bool by_file = command >= LX_F_OFD_GETLK;
 	if (command != LX_F_GETLK && command != LX_F_OFD_GETLK)
 		return lock_set_range(task, fd, file, &range, by_file,
-				      command == LX_F_SETLKW || command == LX_F_OFD_SETLKW);
+		                      command == LX_F_SETLKW || command == LX_F_OFD_SETLKW);
 	TRY(lock_test_range(task, file, &range, by_file));
 	return copy_out(task, range_addr, &range, sizeof range);
 }
@@ -61,7 +61,8 @@ static long owner_as_result(int32_t id)
 
 static long fcntl_of_kind(struct task *task, struct file *file, uint32_t command, uint64_t argument)
 {
-	const long result = file->operations->fcntl ? file->operations->fcntl(task, file, command, argument) : -ENOTTY;
+	const long result =
+	        file->operations->fcntl ? file->operations->fcntl(task, file, command, argument) : -ENOTTY;
 	if (result != -ENOTTY)
 		return result;
 	if (command == LX_F_SETPIPE_SZ || command == LX_F_GETPIPE_SZ)
@@ -72,7 +73,8 @@ static long fcntl_of_kind(struct task *task, struct file *file, uint32_t command
 }
 
 /* The commands that a descriptor opened with O_PATH does not have. */
-static long fcntl_of_open_file(struct task *task, int fd, struct file *file, uint32_t command, uint64_t argument)
+static long fcntl_of_open_file(struct task *task, int fd, struct file *file, uint32_t command,
+                               uint64_t argument)
 {
 	switch (command) {
 	case LX_F_SETFL:
@@ -128,7 +130,8 @@ long sys_fcntl(struct task *task, int32_t fd, uint32_t command, uint64_t argumen
 	case LX_F_GETFL:
 		return file->flags;
 	default:
-		return file->flags & LX_O_PATH ? -EBADF : fcntl_of_open_file(task, fd, file, command, argument);
+		return file->flags & LX_O_PATH ? -EBADF
+		                               : fcntl_of_open_file(task, fd, file, command, argument);
 	}
 }
 
@@ -178,7 +181,8 @@ long sys_ioctl(struct task *task, int32_t fd, uint32_t command, guest_addr argum
 	default:
 		if (command == LX_FIONREAD && S_ISREG(mode) && file_takes_offsets(file))
 			return ioctl_size(task, file, command, argument);
-		return file->operations->ioctl ? file->operations->ioctl(task, file, command, argument) : -ENOTTY;
+		return file->operations->ioctl ? file->operations->ioctl(task, file, command, argument)
+		                               : -ENOTTY;
 	}
 }
 

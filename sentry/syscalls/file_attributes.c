@@ -4,14 +4,16 @@
 #include "sentry/vfs/attributes.h"
 #include "syscall-table/handlers.h"
 
-static int resolve_at(struct task *task, int directory_fd, guest_addr path_addr, uint32_t flags, struct path *out)
+static int resolve_at(struct task *task, int directory_fd, guest_addr path_addr, uint32_t flags,
+                      struct path *out)
 {
 	if (flags & ~(LX_AT_SYMLINK_NOFOLLOW | LX_AT_EMPTY_PATH))
 		return -EINVAL;
 	return path_resolve_guest(task, directory_fd, path_addr, walk_flags_of_at(flags), out);
 }
 
-long sys_fchmodat2(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t mode, uint32_t flags)
+long sys_fchmodat2(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t mode,
+                   uint32_t flags)
 {
 	OWNED(path) path = {0};
 	TRY(resolve_at(task, directory_fd, path_addr, flags, &path));
@@ -35,7 +37,8 @@ long sys_fchmod(struct task *task, int32_t fd, uint32_t mode)
 	return path_change_mode(task, &path, mode);
 }
 
-long sys_fchownat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t user, uint32_t group, uint32_t flags)
+long sys_fchownat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t user,
+                  uint32_t group, uint32_t flags)
 {
 	OWNED(path) path = {0};
 	TRY(resolve_at(task, directory_fd, path_addr, flags, &path));
@@ -61,7 +64,7 @@ long sys_fchown(struct task *task, int32_t fd, uint32_t user, uint32_t group)
 
 /* `times` is NULL for now. A null path names the descriptor itself. */
 static int times_change(struct task *task, int directory_fd, guest_addr path_addr,
-			const struct lx_timespec *times, uint32_t flags)
+                        const struct lx_timespec *times, uint32_t flags)
 {
 	static const struct lx_timespec now[2] = {{0, LX_UTIME_NOW}, {0, LX_UTIME_NOW}};
 	OWNED(path) path = {0};
@@ -72,7 +75,8 @@ static int times_change(struct task *task, int directory_fd, guest_addr path_add
 	return path_change_times(task, &path, times ? times : now);
 }
 
-long sys_utimensat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr times_addr, uint32_t flags)
+long sys_utimensat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr times_addr,
+                   uint32_t flags)
 {
 	if (!times_addr.value)
 		return times_change(task, directory_fd, path_addr, NULL, flags);

@@ -23,7 +23,9 @@ struct mount_strings {
 
 static int check_may_mount(const struct task *task)
 {
-	return cred_capable_in(task->cred, task->namespaces->mount->namespace.owner, LX_CAP_SYS_ADMIN) ? 0 : -EPERM;
+	return cred_capable_in(task->cred, task->namespaces->mount->namespace.owner, LX_CAP_SYS_ADMIN)
+	               ? 0
+	               : -EPERM;
 }
 
 static int check_is_own(const struct task *task, const struct path *path)
@@ -34,7 +36,7 @@ static int check_is_own(const struct task *task, const struct path *path)
 static int check_owns_filesystem(const struct task *task, const struct filesystem *filesystem)
 {
 	const bool owns = filesystem->owner ? cred_capable_in(task->cred, filesystem->owner, LX_CAP_SYS_ADMIN)
-					    : cred_capable(task->cred, LX_CAP_SYS_ADMIN);
+	                                    : cred_capable(task->cred, LX_CAP_SYS_ADMIN);
 	return owns ? 0 : -EPERM;
 }
 
@@ -67,12 +69,13 @@ static int remount(struct task *task, const struct path *target, uint32_t flags,
 		return -EBUSY;
 	const uint32_t previous_flags = mount->flags;
 	TRY(mount_set_flags(target, mount_flags));
-	const int result = filesystem->operations->remount ? filesystem->operations->remount(filesystem, options) : 0;
+	const int result =
+	        filesystem->operations->remount ? filesystem->operations->remount(filesystem, options) : 0;
 	if (result < 0) {
 		mount->flags = previous_flags;
 		return result;
 	}
-	/* One that was read-only from the start stays so: nothing in it was made to be written. */
+	/* For a filesystem of the sandbox's own making, only the mount changes. */
 	if (filesystem->owner)
 		filesystem->read_only = flags & LX_MS_RDONLY;
 	return 0;
@@ -85,7 +88,8 @@ static int bind_or_move(struct task *task, const char *source_name, const struct
 	OWNED(path) source = {0};
 	TRY(path_resolve(task, LX_AT_FDCWD, source_name, WALK_FOLLOW, &source));
 	TRY(check_is_own(task, &source));
-	return flags & LX_MS_BIND ? mount_bind(&source, target, flags & LX_MS_REC, 0) : mount_move(&source, target);
+	return flags & LX_MS_BIND ? mount_bind(&source, target, flags & LX_MS_REC, 0)
+	                          : mount_move(&source, target);
 }
 
 /* A subtype may follow the name, as in "fuse.sshfs". */
@@ -101,7 +105,7 @@ static const struct filesystem_type *type_find(const char *name)
 }
 
 static int mount_anew(struct task *task, const struct mount_strings *strings, const struct path *target,
-		      uint32_t flags)
+                      uint32_t flags)
 {
 	if (!strings->type[0])
 		return -EINVAL;
@@ -119,7 +123,8 @@ static int mount_anew(struct task *task, const struct mount_strings *strings, co
 	return mount_filesystem(filesystem, strings->source, mount_flags_of(flags), target);
 }
 
-long sys_mount(struct task *task, guest_addr source_path_addr, guest_addr target_path_addr, guest_addr type_name_addr, uint32_t flags, guest_addr options_addr)
+long sys_mount(struct task *task, guest_addr source_path_addr, guest_addr target_path_addr,
+               guest_addr type_name_addr, uint32_t flags, guest_addr options_addr)
 {
 	struct mount_strings strings;
 	TRY(optional_string_copy_in(task, strings.type, type_name_addr));
@@ -150,7 +155,8 @@ long sys_umount2(struct task *task, guest_addr path_addr, uint32_t flags)
 	if (flags & ~(LX_MNT_FORCE | LX_MNT_DETACH | LX_MNT_EXPIRE | LX_UMOUNT_NOFOLLOW))
 		return -EINVAL;
 	OWNED(path) target = {0};
-	TRY(path_resolve_guest(task, LX_AT_FDCWD, path_addr, WALK_UNMOUNTING | (flags & LX_UMOUNT_NOFOLLOW ? 0 : WALK_FOLLOW), &target));
+	TRY(path_resolve_guest(task, LX_AT_FDCWD, path_addr,
+	                       WALK_UNMOUNTING | (flags & LX_UMOUNT_NOFOLLOW ? 0 : WALK_FOLLOW), &target));
 	mount_descend(&target);
 	TRY(check_may_mount(task));
 	TRY(check_is_own(task, &target));

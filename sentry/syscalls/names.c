@@ -5,7 +5,7 @@
 #include "syscall-table/handlers.h"
 
 static int create_at(struct task *task, int directory_fd, guest_addr path_addr,
-		     const struct inode_creation *creation)
+                     const struct inode_creation *creation)
 {
 	char name[LX_PATH_MAX];
 	TRY(path_copy_in(task, name, path_addr));
@@ -23,7 +23,8 @@ long sys_mkdir(struct task *task, guest_addr path_addr, uint32_t mode)
 	return sys_mkdirat(task, LX_AT_FDCWD, path_addr, mode);
 }
 
-long sys_mknodat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t mode, uint32_t device)
+long sys_mknodat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t mode,
+                 uint32_t device)
 {
 	struct inode_creation creation = {.mode = mode & (S_IFMT | LX_S_IALLUGO)};
 	switch (mode & S_IFMT) {
@@ -67,7 +68,8 @@ long sys_symlink(struct task *task, guest_addr target_path_addr, guest_addr path
 	return sys_symlinkat(task, target_path_addr, LX_AT_FDCWD, path_addr);
 }
 
-long sys_linkat(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr, int32_t new_directory_fd, guest_addr new_path_addr, uint32_t flags)
+long sys_linkat(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr,
+                int32_t new_directory_fd, guest_addr new_path_addr, uint32_t flags)
 {
 	if (flags & ~(LX_AT_SYMLINK_FOLLOW | LX_AT_EMPTY_PATH))
 		return -EINVAL;
@@ -109,7 +111,8 @@ long sys_rmdir(struct task *task, guest_addr path_addr)
 	return sys_unlinkat(task, LX_AT_FDCWD, path_addr, LX_AT_REMOVEDIR);
 }
 
-long sys_renameat2(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr, int32_t new_directory_fd, guest_addr new_path_addr, uint32_t flags)
+long sys_renameat2(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr,
+                   int32_t new_directory_fd, guest_addr new_path_addr, uint32_t flags)
 {
 	char old_name[LX_PATH_MAX], new_name[LX_PATH_MAX];
 	TRY(path_copy_in(task, old_name, old_path_addr));
@@ -117,7 +120,8 @@ long sys_renameat2(struct task *task, int32_t old_directory_fd, guest_addr old_p
 	return path_rename(task, old_directory_fd, old_name, new_directory_fd, new_name, flags);
 }
 
-long sys_renameat(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr, int32_t new_directory_fd, guest_addr new_path_addr)
+long sys_renameat(struct task *task, int32_t old_directory_fd, guest_addr old_path_addr,
+                  int32_t new_directory_fd, guest_addr new_path_addr)
 {
 	return sys_renameat2(task, old_directory_fd, old_path_addr, new_directory_fd, new_path_addr, 0);
 }

@@ -9,7 +9,7 @@
 
 /* The descriptor is reserved first, so that EMFILE never leaves a new file behind. */
 static long open_and_install(struct task *task, int directory_fd, guest_addr path_addr,
-			     const struct lx_open_how *how)
+                             const struct lx_open_how *how)
 {
 	char name[LX_PATH_MAX];
 	TRY(path_copy_in(task, name, path_addr));
@@ -36,7 +36,8 @@ long sys_creat(struct task *task, guest_addr path_addr, uint32_t mode)
 	return sys_openat(task, LX_AT_FDCWD, path_addr, LX_O_CREAT | LX_O_WRONLY | LX_O_TRUNC, mode);
 }
 
-long sys_openat2(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr how_addr, uint64_t size)
+long sys_openat2(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr how_addr,
+                 uint64_t size)
 {
 	struct lx_open_how how;
 	if (size < sizeof how)

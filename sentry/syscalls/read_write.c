@@ -16,7 +16,7 @@ enum direction {
 
 /* These errors come before any in the buffers. */
 static int transfer_get_file(struct task *task, int fd, enum direction direction, int64_t offset,
-			     struct file **out)
+                             struct file **out)
 {
 	OWNED(file) *file = NULL;
 	TRY(fd_get(task, fd, &file));
@@ -35,7 +35,7 @@ static long transfer(struct file *file, enum direction direction, struct io *io,
 }
 
 static long transfer_buffer(struct task *task, int fd, enum direction direction, guest_addr buffer,
-			    uint64_t length, int64_t offset)
+                            uint64_t length, int64_t offset)
 {
 	OWNED(file) *file = NULL;
 	TRY(transfer_get_file(task, fd, direction, offset, &file));
@@ -45,7 +45,7 @@ static long transfer_buffer(struct task *task, int fd, enum direction direction,
 }
 
 static long transfer_vectors(struct task *task, int fd, enum direction direction, guest_addr vectors_addr,
-			     uint64_t count, int64_t offset, uint32_t rw_flags)
+                             uint64_t count, int64_t offset, uint32_t rw_flags)
 {
 	if (offset < OWN_OFFSET)
 		return -EINVAL;
@@ -101,12 +101,14 @@ long sys_pwritev(struct task *task, int32_t fd, guest_addr vectors_addr, uint32_
 }
 
 /* `offset_high` has meaning only where a register is too narrow for an offset. */
-long sys_preadv2(struct task *task, int32_t fd, guest_addr vectors_addr, uint32_t count, int64_t offset, UNUSED uint64_t offset_high, uint32_t flags)
+long sys_preadv2(struct task *task, int32_t fd, guest_addr vectors_addr, uint32_t count, int64_t offset,
+                 UNUSED uint64_t offset_high, uint32_t flags)
 {
 	return transfer_vectors(task, fd, READING, vectors_addr, count, offset, flags);
 }
 
-long sys_pwritev2(struct task *task, int32_t fd, guest_addr vectors_addr, uint32_t count, int64_t offset, UNUSED uint64_t offset_high, uint32_t flags)
+long sys_pwritev2(struct task *task, int32_t fd, guest_addr vectors_addr, uint32_t count, int64_t offset,
+                  UNUSED uint64_t offset_high, uint32_t flags)
 {
 	return transfer_vectors(task, fd, WRITING, vectors_addr, count, offset, flags);
 }
@@ -156,7 +158,8 @@ long sys_sendfile(struct task *task, int32_t to_fd, int32_t from_fd, guest_addr 
 	return result;
 }
 
-long sys_copy_file_range(struct task *task, int32_t from_fd, guest_addr from_offset_addr, int32_t to_fd, guest_addr to_offset_addr, uint64_t length, uint32_t flags)
+long sys_copy_file_range(struct task *task, int32_t from_fd, guest_addr from_offset_addr, int32_t to_fd,
+                         guest_addr to_offset_addr, uint64_t length, uint32_t flags)
 {
 	OWNED(file) *from = NULL;
 	OWNED(file) *to = NULL;
@@ -169,7 +172,7 @@ long sys_copy_file_range(struct task *task, int32_t from_fd, guest_addr from_off
 		return -EINVAL;
 
 	const long count = TRY(file_copy_range(task, from, from_offset_addr.value ? &from_offset : NULL, to,
-					       to_offset_addr.value ? &to_offset : NULL, length));
+	                                       to_offset_addr.value ? &to_offset : NULL, length));
 	TRY(offset_copy_out(task, from_offset_addr, from_offset));
 	TRY(offset_copy_out(task, to_offset_addr, to_offset));
 	return count;

@@ -24,7 +24,8 @@ long sys_fstat(struct task *task, int32_t fd, guest_addr stat_addr)
 	return stat_copy_out(task, &file->path, stat_addr);
 }
 
-long sys_newfstatat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr stat_addr, uint32_t flags)
+long sys_newfstatat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr stat_addr,
+                    uint32_t flags)
 {
 	if (flags & ~STAT_FLAGS)
 		return -EINVAL;
@@ -43,7 +44,8 @@ long sys_lstat(struct task *task, guest_addr path_addr, guest_addr stat_addr)
 	return sys_newfstatat(task, LX_AT_FDCWD, path_addr, stat_addr, LX_AT_SYMLINK_NOFOLLOW);
 }
 
-long sys_statx(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t flags, uint32_t mask, guest_addr statx_addr)
+long sys_statx(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t flags, uint32_t mask,
+               guest_addr statx_addr)
 {
 	if ((flags & ~STAT_FLAGS) || (flags & LX_AT_STATX_SYNC_TYPE) == LX_AT_STATX_SYNC_TYPE ||
 	    (mask & LX_STATX_RESERVED))
@@ -56,7 +58,7 @@ long sys_statx(struct task *task, int32_t directory_fd, guest_addr path_addr, ui
 }
 
 static int access_check(struct task *task, int directory_fd, guest_addr path_addr, uint32_t access,
-			uint32_t flags)
+                        uint32_t flags)
 {
 	OWNED(path) path = {0};
 	TRY(path_resolve_guest(task, directory_fd, path_addr, walk_flags_of_at(flags), &path));
@@ -66,7 +68,8 @@ static int access_check(struct task *task, int directory_fd, guest_addr path_add
 	return access ? path_permission(task, &path, access) : 0;
 }
 
-long sys_faccessat2(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t access, uint32_t flags)
+long sys_faccessat2(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t access,
+                    uint32_t flags)
 {
 	if ((access & ~(ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE)) ||
 	    (flags & ~(LX_AT_EACCESS | LX_AT_SYMLINK_NOFOLLOW | LX_AT_EMPTY_PATH)))
@@ -94,7 +97,8 @@ long sys_access(struct task *task, guest_addr path_addr, uint32_t access)
 	return sys_faccessat2(task, LX_AT_FDCWD, path_addr, access, 0);
 }
 
-long sys_readlinkat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr buffer, int32_t capacity)
+long sys_readlinkat(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr buffer,
+                    int32_t capacity)
 {
 	if (capacity <= 0)
 		return -EINVAL;
@@ -150,21 +154,24 @@ long sys_ustat(struct task *task, uint32_t device, guest_addr ustat_addr)
 	struct lx_statfs status;
 	TRY(filesystem_statfs(filesystem, &status));
 	const struct lx_ustat summary = {.free_blocks = MIN(status.free_blocks, INT32_MAX),
-					 .free_inodes = status.free_inodes};
+	                                 .free_inodes = status.free_inodes};
 	return copy_out(task, ustat_addr, &summary, sizeof summary);
 }
 
-static int mount_id_copy_out(struct task *task, guest_addr mount_id_addr, const struct mount *mount, bool unique)
+static int mount_id_copy_out(struct task *task, guest_addr mount_id_addr, const struct mount *mount,
+                             bool unique)
 {
 	const uint64_t unique_id = mount_unique_id(mount);
 	return unique ? copy_out(task, mount_id_addr, &unique_id, sizeof unique_id)
-		      : copy_out(task, mount_id_addr, &mount->id, sizeof mount->id);
+	              : copy_out(task, mount_id_addr, &mount->id, sizeof mount->id);
 }
 
 /* A handle is the inode number, and a generation of 0. */
-long sys_name_to_handle_at(struct task *task, int32_t directory_fd, guest_addr path_addr, guest_addr handle_addr, guest_addr mount_id_addr, uint32_t flags)
+long sys_name_to_handle_at(struct task *task, int32_t directory_fd, guest_addr path_addr,
+                           guest_addr handle_addr, guest_addr mount_id_addr, uint32_t flags)
 {
-	if (flags & ~(LX_AT_SYMLINK_FOLLOW | LX_AT_EMPTY_PATH | LX_AT_HANDLE_FID | LX_AT_HANDLE_MNT_ID_UNIQUE))
+	if (flags &
+	    ~(LX_AT_SYMLINK_FOLLOW | LX_AT_EMPTY_PATH | LX_AT_HANDLE_FID | LX_AT_HANDLE_MNT_ID_UNIQUE))
 		return -EINVAL;
 	const uint32_t at_flags = flags | (flags & LX_AT_SYMLINK_FOLLOW ? 0 : LX_AT_SYMLINK_NOFOLLOW);
 	OWNED(path) path = {0};
@@ -180,5 +187,6 @@ long sys_name_to_handle_at(struct task *task, int32_t directory_fd, guest_addr p
 	header = (struct lx_file_handle){sizeof words, fits ? LX_FILEID_INO64_GEN : LX_FILEID_INVALID};
 	TRY(mount_id_copy_out(task, mount_id_addr, path.mount, flags & LX_AT_HANDLE_MNT_ID_UNIQUE));
 	TRY(copy_out(task, handle_addr, &header, sizeof header));
-	return fits ? copy_out(task, GUEST_OFFSET(handle_addr, sizeof header), words, sizeof words) : -EOVERFLOW;
+	return fits ? copy_out(task, GUEST_OFFSET(handle_addr, sizeof header), words, sizeof words)
+	            : -EOVERFLOW;
 }

@@ -117,7 +117,8 @@ long sys_readahead(struct task *task, int32_t fd, int64_t offset, int64_t length
 	return file_advise(file, offset, length, LX_POSIX_FADV_WILLNEED);
 }
 
-long sys_cachestat(struct task *task, int32_t fd, guest_addr range_addr, guest_addr counts_addr, uint32_t flags)
+long sys_cachestat(struct task *task, int32_t fd, guest_addr range_addr, guest_addr counts_addr,
+                   uint32_t flags)
 {
 	OWNED(file) *file = NULL;
 	TRY(fd_get(task, fd, &file));

@@ -50,7 +50,8 @@ static int name_copy_in(struct task *task, char name[LX_XATTR_NAME_MAX + 1], gue
 }
 
 /* A capacity of 0 asks for the size alone. */
-static long result_copy_out(struct task *task, guest_addr buffer, uint64_t capacity, const struct text *result)
+static long result_copy_out(struct task *task, guest_addr buffer, uint64_t capacity,
+                            const struct text *result)
 {
 	if (!capacity)
 		return result->length;
@@ -63,7 +64,7 @@ static long result_copy_out(struct task *task, guest_addr buffer, uint64_t capac
 }
 
 static long xattr_set(struct task *task, struct xattr_target target, guest_addr name_addr, guest_addr data,
-		      uint64_t length, uint32_t flags)
+                      uint64_t length, uint32_t flags)
 {
 	if (flags & ~(LX_XATTR_CREATE | LX_XATTR_REPLACE))
 		return -EINVAL;
@@ -82,7 +83,7 @@ static long xattr_set(struct task *task, struct xattr_target target, guest_addr 
 }
 
 static long xattr_get(struct task *task, struct xattr_target target, guest_addr name_addr, guest_addr buffer,
-		      uint64_t capacity)
+                      uint64_t capacity)
 {
 	OWNED(path) path = {0};
 	TRY(target_resolve(task, target, &path));
@@ -112,39 +113,48 @@ static long xattr_remove(struct task *task, struct xattr_target target, guest_ad
 }
 
 static int arguments_copy_in(struct task *task, struct lx_xattr_arguments *arguments, guest_addr address,
-			     uint64_t size)
+                             uint64_t size)
 {
-	return size < sizeof *arguments ? -EINVAL : copy_in_extensible(task, arguments, sizeof *arguments, address, size);
+	return size < sizeof *arguments
+	               ? -EINVAL
+	               : copy_in_extensible(task, arguments, sizeof *arguments, address, size);
 }
 
-long sys_setxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr data, uint64_t length, uint32_t flags)
+long sys_setxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr data,
+                  uint64_t length, uint32_t flags)
 {
 	return xattr_set(task, by_path(path_addr), name_addr, data, length, flags);
 }
 
-long sys_lsetxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr data, uint64_t length, uint32_t flags)
+long sys_lsetxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr data,
+                   uint64_t length, uint32_t flags)
 {
 	return xattr_set(task, by_link(path_addr), name_addr, data, length, flags);
 }
 
-long sys_fsetxattr(struct task *task, int32_t fd, guest_addr name_addr, guest_addr data, uint64_t length, uint32_t flags)
+long sys_fsetxattr(struct task *task, int32_t fd, guest_addr name_addr, guest_addr data, uint64_t length,
+                   uint32_t flags)
 {
 	return xattr_set(task, by_fd(fd), name_addr, data, length, flags);
 }
 
-long sys_setxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags, guest_addr name_addr, guest_addr arguments_addr, uint64_t size)
+long sys_setxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags,
+                    guest_addr name_addr, guest_addr arguments_addr, uint64_t size)
 {
 	struct lx_xattr_arguments arguments;
 	TRY(arguments_copy_in(task, &arguments, arguments_addr, size));
-	return xattr_set(task, (struct xattr_target){directory_fd, path_addr, at_flags}, name_addr, arguments.value, arguments.size, arguments.flags);
+	return xattr_set(task, (struct xattr_target){directory_fd, path_addr, at_flags}, name_addr,
+	                 arguments.value, arguments.size, arguments.flags);
 }
 
-long sys_getxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr buffer, uint64_t capacity)
+long sys_getxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr buffer,
+                  uint64_t capacity)
 {
 	return xattr_get(task, by_path(path_addr), name_addr, buffer, capacity);
 }
 
-long sys_lgetxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr buffer, uint64_t capacity)
+long sys_lgetxattr(struct task *task, guest_addr path_addr, guest_addr name_addr, guest_addr buffer,
+                   uint64_t capacity)
 {
 	return xattr_get(task, by_link(path_addr), name_addr, buffer, capacity);
 }
@@ -154,13 +164,15 @@ long sys_fgetxattr(struct task *task, int32_t fd, guest_addr name_addr, guest_ad
 	return xattr_get(task, by_fd(fd), name_addr, buffer, capacity);
 }
 
-long sys_getxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags, guest_addr name_addr, guest_addr arguments_addr, uint64_t size)
+long sys_getxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags,
+                    guest_addr name_addr, guest_addr arguments_addr, uint64_t size)
 {
 	struct lx_xattr_arguments arguments;
 	TRY(arguments_copy_in(task, &arguments, arguments_addr, size));
 	if (arguments.flags)
 		return -EINVAL;
-	return xattr_get(task, (struct xattr_target){directory_fd, path_addr, at_flags}, name_addr, arguments.value, arguments.size);
+	return xattr_get(task, (struct xattr_target){directory_fd, path_addr, at_flags}, name_addr,
+	                 arguments.value, arguments.size);
 }
 
 long sys_listxattr(struct task *task, guest_addr path_addr, guest_addr buffer, uint64_t capacity)
@@ -178,7 +190,8 @@ long sys_flistxattr(struct task *task, int32_t fd, guest_addr buffer, uint64_t c
 	return xattr_list(task, by_fd(fd), buffer, capacity);
 }
 
-long sys_listxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags, guest_addr buffer, uint64_t capacity)
+long sys_listxattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags,
+                     guest_addr buffer, uint64_t capacity)
 {
 	return xattr_list(task, (struct xattr_target){directory_fd, path_addr, at_flags}, buffer, capacity);
 }
@@ -198,7 +211,8 @@ long sys_fremovexattr(struct task *task, int32_t fd, guest_addr name_addr)
 	return xattr_remove(task, by_fd(fd), name_addr);
 }
 
-long sys_removexattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags, guest_addr name_addr)
+long sys_removexattrat(struct task *task, int32_t directory_fd, guest_addr path_addr, uint32_t at_flags,
+                       guest_addr name_addr)
 {
 	return xattr_remove(task, (struct xattr_target){directory_fd, path_addr, at_flags}, name_addr);
 }

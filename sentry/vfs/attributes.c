@@ -9,7 +9,8 @@
 
 static bool capable_over(const struct task *task, const struct inode *inode, enum lx_capability capability)
 {
-	return cred_capable_over_file(task->cred, inode->attributes.user, inode->attributes.group, capability);
+	return cred_capable_over_file(task->cred, inode->attributes.user, inode->attributes.group,
+	                              capability);
 }
 
 static bool may_keep_set_group_id(const struct task *task, const struct inode *inode)
@@ -19,7 +20,7 @@ static bool may_keep_set_group_id(const struct task *task, const struct inode *i
 
 /* Adds to `change` the loss of the set-id bits that a new owner, or new contents, must not inherit. */
 static void change_drop_set_id(const struct task *task, const struct inode *inode,
-			       struct attribute_change *change)
+                               struct attribute_change *change)
 {
 	const uint32_t mode = inode->attributes.mode;
 	uint32_t lost = mode & LX_S_ISUID;
@@ -32,7 +33,7 @@ static void change_drop_set_id(const struct task *task, const struct inode *inod
 }
 
 static void change_drop_privileges(const struct task *task, const struct inode *inode,
-				   struct attribute_change *change)
+                                   struct attribute_change *change)
 {
 	if ((inode->attributes.mode & (LX_S_ISUID | LX_S_ISGID)) && !cred_capable(task->cred, LX_CAP_FSETID))
 		change_drop_set_id(task, inode, change);
@@ -80,11 +81,12 @@ int path_change_mode(struct task *task, const struct path *path, uint32_t mode)
 		return -EPERM;
 	if (!may_keep_set_group_id(task, inode))
 		mode &= ~LX_S_ISGID;
-	return change_apply(path, &(struct attribute_change){.mask = ATTRIBUTE_MODE, .mode = mode & LX_S_IALLUGO});
+	return change_apply(path,
+	                    &(struct attribute_change){.mask = ATTRIBUTE_MODE, .mode = mode & LX_S_IALLUGO});
 }
 
 static bool may_change_owner(const struct task *task, const struct inode *inode,
-			     const struct attribute_change *change)
+                             const struct attribute_change *change)
 {
 	if (!change->mask || capable_over(task, inode, LX_CAP_CHOWN))
 		return true;
@@ -138,10 +140,10 @@ int path_change_times(struct task *task, const struct path *path, const struct l
 	}
 
 	const struct attribute_change change = {
-		.mask = (times[0].nanoseconds == LX_UTIME_OMIT ? 0 : ATTRIBUTE_ACCESS_TIME) |
-			(times[1].nanoseconds == LX_UTIME_OMIT ? 0 : ATTRIBUTE_MODIFY_TIME),
-		.access_time = times[0],
-		.modify_time = times[1],
+	        .mask = (times[0].nanoseconds == LX_UTIME_OMIT ? 0 : ATTRIBUTE_ACCESS_TIME) |
+	                (times[1].nanoseconds == LX_UTIME_OMIT ? 0 : ATTRIBUTE_MODIFY_TIME),
+	        .access_time = times[0],
+	        .modify_time = times[1],
 	};
 	return change_apply(path, &change);
 }

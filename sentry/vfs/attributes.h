@@ -18,7 +18,8 @@ MUST_CHECK int path_change_mode(struct task *task, const struct path *path, uint
 /* Ids are as the task passed them in; -1 leaves one as it is. */
 MUST_CHECK int path_change_owner(struct task *task, const struct path *path, uint32_t user, uint32_t group);
 /* The access time, then the modify time. Nanoseconds may be LX_UTIME_NOW or LX_UTIME_OMIT. */
-MUST_CHECK int path_change_times(struct task *task, const struct path *path, const struct lx_timespec times[2]);
+MUST_CHECK int path_change_times(struct task *task, const struct path *path,
+                                 const struct lx_timespec times[2]);
 
 /* truncate(2) */
 MUST_CHECK int path_truncate(struct task *task, const struct path *path, int64_t size);

@@ -28,7 +28,8 @@ static long chunk_write(struct task *task, struct copy_end to, void *chunk, size
 		const long count = file_write(file, &io, NULL);
 		if (count != -EAGAIN || !is_first || (file->flags & LX_O_NONBLOCK) || !file->wait_queue)
 			return count;
-		TRY(wait_on(task, file->wait_queue, LX_POLL_WRITABLE | LX_POLLERR | LX_POLLHUP, DEADLINE_NEVER));
+		TRY(wait_on(task, file->wait_queue, LX_POLL_WRITABLE | LX_POLLERR | LX_POLLHUP,
+		            DEADLINE_NEVER));
 	}
 }
 
@@ -45,7 +46,8 @@ static long chunks_copy(struct task *task, struct copy_end from, struct copy_end
 		int64_t offset = *from.offset;
 		struct io io = io_over_kernel(task, chunk, MIN(length - total, COPY_CHUNK_BYTES));
 		const long available = file_read(from.file, &io, &offset);
-		const long count = available > 0 ? chunk_write(task, to, chunk, available, !total) : available;
+		const long count =
+		        available > 0 ? chunk_write(task, to, chunk, available, !total) : available;
 		if (count <= 0)
 			return total ? (long)total : count;
 		*from.offset += count;
@@ -97,7 +99,7 @@ static int copy_range_check_files(const struct file *from, const struct file *to
 }
 
 long file_copy_range(struct task *task, struct file *from, int64_t *from_offset, struct file *to,
-		     int64_t *to_offset, uint64_t length)
+                     int64_t *to_offset, uint64_t length)
 {
 	TRY(copy_range_check_files(from, to));
 	const int64_t source = from_offset ? *from_offset : TRY(file_seek(from, 0, LX_SEEK_CUR));

@@ -23,13 +23,14 @@ int directory_check_removal(struct task *task, const struct path *directory, con
 	const user_id user = task->cred->user.filesystem;
 	if (!(parent->mode & LX_S_ISVTX) || user == parent->user || user == victim->attributes.user)
 		return 0;
-	return cred_capable_over_file(task->cred, victim->attributes.user, victim->attributes.group, LX_CAP_FOWNER)
-		       ? 0
-		       : -EPERM;
+	return cred_capable_over_file(task->cred, victim->attributes.user, victim->attributes.group,
+	                              LX_CAP_FOWNER)
+	               ? 0
+	               : -EPERM;
 }
 
 static struct inode_creation creation_complete(const struct task *task, const struct inode_attributes *parent,
-					       const struct inode_creation *request)
+                                               const struct inode_creation *request)
 {
 	const struct cred *cred = task->cred;
 	struct inode_creation creation = *request;
@@ -40,7 +41,7 @@ static struct inode_creation creation_complete(const struct task *task, const st
 		if (S_ISDIR(creation.mode))
 			creation.mode |= LX_S_ISGID;
 		else if ((creation.mode & LX_S_IXGRP) && !cred_in_group(cred, parent->group) &&
-			 !cred_capable_over_file(cred, parent->user, parent->group, LX_CAP_FSETID))
+		         !cred_capable_over_file(cred, parent->user, parent->group, LX_CAP_FSETID))
 			creation.mode &= ~LX_S_ISGID;
 	}
 	if (!S_ISLNK(creation.mode))
@@ -59,7 +60,7 @@ static int addition_record(struct inode *directory, const char *name, int result
 }
 
 static int temporary_create(const struct path *directory, const struct inode_creation *creation,
-			    struct dentry **out)
+                            struct dentry **out)
 {
 	struct inode *parent = path_inode(directory);
 	if (!parent->operations->create)
@@ -74,7 +75,7 @@ static int temporary_create(const struct path *directory, const struct inode_cre
 }
 
 int directory_create(struct task *task, const struct path *directory, const char *name,
-		     const struct inode_creation *request, struct dentry **out)
+                     const struct inode_creation *request, struct dentry **out)
 {
 	struct inode *parent = path_inode(directory);
 	TRY(directory_check_addition(task, directory));
@@ -91,7 +92,7 @@ int directory_create(struct task *task, const struct path *directory, const char
 }
 
 static int walk_to_free_name(struct walk *walk, struct task *task, int directory_fd, const char *name,
-			     bool is_directory)
+                             bool is_directory)
 {
 	TRY(walk_start(walk, task, directory_fd, name, 0));
 	if (walk->kind != NAME_PLAIN)
@@ -104,7 +105,7 @@ static int walk_to_free_name(struct walk *walk, struct task *task, int directory
 }
 
 int path_create(struct task *task, int directory_fd, const char *name, const struct inode_creation *creation,
-		struct path *out)
+                struct path *out)
 {
 	OWNED(walk) walk = {0};
 	TRY(walk_to_free_name(&walk, task, directory_fd, name, S_ISDIR(creation->mode)));

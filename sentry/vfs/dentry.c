@@ -276,13 +276,14 @@ void dentry_move(struct dentry *dentry, struct dentry *parent, const char *name)
 	if (dentry_is_below(parent, dentry) || dentry_set_name(dentry, name) < 0)
 		return;
 
-	OWNED(dentry) *old_parent = dentry->parent;
+	struct dentry *old_parent = dentry->parent;
 	LIST_REMOVE(dentry, sibling_link);
 	dentry->parent = dentry_ref(parent);
 	LIST_INSERT_HEAD(&parent->children, dentry, sibling_link);
 	dentry->stamp = 0;
 	dentry->removed = false;
 	cache_insert(dentry);
+	dentry_unref(old_parent);
 }
 
 struct dentry *dentry_of_root(struct filesystem *filesystem)
@@ -309,7 +310,7 @@ int dentry_new_hidden(struct dentry *parent, const char *name, struct inode *ino
 
 /* A directory has one place in the tree: one that turns up elsewhere was moved behind the cache's back. */
 static int directory_relocate(struct dentry *known, struct dentry *parent, const char *name,
-			      struct dentry **out)
+                              struct dentry **out)
 {
 	if (!known->parent || dentry_is_below(parent, known))
 		return -ELOOP;
@@ -357,7 +358,7 @@ static bool dentry_still_holds(struct dentry *dentry, struct lookup *lookup)
 
 /* Returns 1, with no result, if `may_retry` and the answer may be out of date already. */
 static int lookup_in_filesystem(struct dentry *parent, struct lookup *lookup, bool may_retry,
-				struct dentry **out)
+                                struct dentry **out)
 {
 	struct inode *directory = parent->inode;
 	if (parent->removed || !directory->operations->lookup)

@@ -17,7 +17,7 @@ struct dentry {
 	char *name;
 	uint64_t stamp;
 	uint64_t hash;
-	bool cached; /* false once the name is gone, and for those without a parent */
+	bool cached;  /* false once the name is gone, and for those without a parent */
 	bool removed; /* by unlink, rmdir or rename, as opposed to found stale */
 	bool unnamed; /* never had a name, and keeps its filesystem alive */
 	LIST_ENTRY(dentry) bucket_link;

@@ -22,7 +22,7 @@ struct listing {
 };
 
 static bool listing_add(struct listing *listing, const char *name, uint64_t number, uint8_t type,
-			int64_t next_offset)
+                        int64_t next_offset)
 {
 	static const uint8_t padding[sizeof(uint64_t)];
 	struct writer *records = &listing->records;
@@ -47,7 +47,7 @@ static bool listing_add(struct listing *listing, const char *name, uint64_t numb
 }
 
 static bool listing_emit(struct directory_sink *sink, const char *name, uint64_t number, uint8_t type,
-			 uint64_t next_position)
+                         uint64_t next_position)
 {
 	struct listing *listing = CONTAINER_OF(sink, struct listing, sink);
 	const int64_t next_offset = next_position + DOT_ENTRIES;
@@ -74,7 +74,7 @@ static int listing_fill(struct listing *listing, struct file *file)
 }
 
 long directory_list(struct task *task, struct file *file, guest_addr buffer, uint32_t capacity,
-		    enum dirent_format format)
+                    enum dirent_format format)
 {
 	if (!S_ISDIR(file->inode->attributes.mode) || !file->operations->read_directory)
 		return -ENOTDIR;
@@ -87,9 +87,9 @@ long directory_list(struct task *task, struct file *file, guest_addr buffer, uin
 
 	FIBER_MUTEX_HOLD(&file->offset_lock);
 	struct listing listing = {.sink = {.emit = listing_emit},
-				  .format = format,
-				  .records = writer_over(records, capacity),
-				  .offset = file->offset};
+	                          .format = format,
+	                          .records = writer_over(records, capacity),
+	                          .offset = file->offset};
 	const int result = listing_fill(&listing, file);
 	const size_t length = listing.records.length;
 	if (!length && (result < 0 || listing.is_full))

@@ -10,4 +10,4 @@ enum dirent_format {
 
 /* Returns the bytes that it stored; 0 at the end. */
 MUST_CHECK long directory_list(struct task *task, struct file *file, guest_addr buffer, uint32_t capacity,
-			       enum dirent_format format);
+                               enum dirent_format format);

@@ -77,8 +77,8 @@ void event_on_file(struct dentry *dentry, uint32_t events)
 {
 	notify_dentry(dentry, events);
 	const uint32_t changes = (events & NOTIFY_ACCESS ? LX_DN_ACCESS : 0) |
-				 (events & NOTIFY_MODIFY ? LX_DN_MODIFY : 0) |
-				 (events & NOTIFY_ATTRIBUTES ? LX_DN_ATTRIB : 0);
+	                         (events & NOTIFY_MODIFY ? LX_DN_MODIFY : 0) |
+	                         (events & NOTIFY_ATTRIBUTES ? LX_DN_ATTRIB : 0);
 	if (dentry->parent)
 		directory_signals_send(dentry->parent->inode, changes);
 	directory_signals_send(dentry->inode, changes);

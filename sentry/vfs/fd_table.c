@@ -137,8 +137,8 @@ int fd_table_unshare(struct task *task)
 
 void fd_table_close_on_exec(struct fd_table *table)
 {
-	for (uint32_t fd = 0; (fd = bit_find(table->close_on_exec, table->capacity, fd, true)) < table->capacity;
-	     fd++)
+	for (uint32_t fd = 0;
+	     (fd = bit_find(table->close_on_exec, table->capacity, fd, true)) < table->capacity; fd++)
 		IGNORE(fd_close(table, fd));
 }
 
@@ -149,8 +149,8 @@ struct file *fd_table_peek(const struct fd_table *table, int fd)
 
 int fd_table_next(const struct fd_table *table, int fd)
 {
-	for (uint32_t next = fd; (next = bit_find(table->used, table->capacity, next, true)) < table->capacity;
-	     next++) {
+	for (uint32_t next = fd;
+	     (next = bit_find(table->used, table->capacity, next, true)) < table->capacity; next++) {
 		if (table->files[next])
 			return next;
 	}

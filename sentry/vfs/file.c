@@ -37,7 +37,7 @@ int file_new(struct task *task, const struct path *path, uint32_t flags, struct 
 }
 
 int file_new_at(struct task *task, const struct path *path, const struct file_operations *operations,
-		uint32_t flags, void *data, struct file **out)
+                uint32_t flags, void *data, struct file **out)
 {
 	TRY(file_new(task, path, flags, out));
 	(*out)->operations = operations;

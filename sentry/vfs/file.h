@@ -112,8 +112,8 @@ struct file {
 
 	/* The VFS's own. */
 	bool created;
-	bool silent;      /* sends no events */
-	bool holds_write; /* counted among the writers of its inode and mount */
+	bool silent;       /* sends no events */
+	bool holds_write;  /* counted among the writers of its inode and mount */
 	bool counted_open; /* in its inode's `open_count` */
 	struct fiber_mutex offset_lock;
 	struct file_signaller *signaller;

@@ -9,7 +9,7 @@ struct user_namespace;
 enum filesystem_trait {
 	FILESYSTEM_UNCACHED_MISSES = 1 << 0, /* a miss costs less to repeat than to keep */
 	FILESYSTEM_ACCESS_TIMES = 1 << 1,    /* the VFS stores access times straight into `attributes` */
-	FILESYSTEM_OPENS_FIFOS = 1 << 2, /* its FIFOs are opened by the inode's `open`, not as pipes */
+	FILESYSTEM_OPENS_FIFOS = 1 << 2,     /* its FIFOs are opened by the inode's `open`, not as pipes */
 };
 
 struct filesystem_operations {

@@ -91,10 +91,10 @@ void inode_apply_change(struct inode *inode, const struct attribute_change *chan
 	}
 	if (change->mask & ATTRIBUTE_ACCESS_TIME)
 		attributes->access_time =
-			change->access_time.nanoseconds == LX_UTIME_NOW ? now : change->access_time;
+		        change->access_time.nanoseconds == LX_UTIME_NOW ? now : change->access_time;
 	if (change->mask & ATTRIBUTE_MODIFY_TIME)
 		attributes->modify_time =
-			change->modify_time.nanoseconds == LX_UTIME_NOW ? now : change->modify_time;
+		        change->modify_time.nanoseconds == LX_UTIME_NOW ? now : change->modify_time;
 }
 
 int inode_refresh(struct inode *inode)
@@ -120,8 +120,9 @@ int inode_permission_by_mode(const struct inode *inode, const struct cred *cred,
 		return 0;
 	if (!is_directory && (access & ACCESS_EXECUTE) && !(attributes->mode & LX_S_IXUGO))
 		return -EACCES;
-	return cred_capable_over_file(cred, attributes->user, attributes->group, LX_CAP_DAC_OVERRIDE) ? 0
-												      : -EACCES;
+	return cred_capable_over_file(cred, attributes->user, attributes->group, LX_CAP_DAC_OVERRIDE)
+	               ? 0
+	               : -EACCES;
 }
 
 int inode_permission(struct inode *inode, const struct cred *cred, uint32_t access)

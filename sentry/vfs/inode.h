@@ -140,7 +140,8 @@ struct inode_operations {
 	/* Appends each name with its NUL. */
 	int (*list_xattrs)(struct inode *inode, struct text *names);
 
-	/* The inode gained its first watcher, or lost its last: report outside changes by notify_outside. Must not block. */
+	/* The inode gained its first watcher, or lost its last: report outside changes by notify_outside.
+	 * Must not block. */
 	int (*observe)(struct inode *inode, bool observed);
 };
 
@@ -152,7 +153,7 @@ struct inode {
 	struct inode_attributes attributes;
 
 	/* What the rest of the kernel hangs on an inode. The filesystem leaves these alone. */
-	int32_t writers;        /* files open for writing; negative while it is being executed */
+	int32_t writers; /* files open for writing; negative while it is being executed */
 	uint32_t open_count;
 	bool linkable;          /* made by O_TMPFILE without O_EXCL */
 	struct dentry *dentry;  /* a directory's one place in the name cache, or NULL; not counted */

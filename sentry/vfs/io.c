@@ -28,12 +28,13 @@ struct io io_over_kernel(struct task *task, void *buffer, size_t length)
 int io_over_guest(struct task *task, guest_addr buffer, uint64_t length, struct io *out)
 {
 	TRY(user_range_check(buffer, length));
-	*out = (struct io){.task = task, .remaining = MIN(length, LX_MAX_RW_COUNT), .current = {buffer, length}};
+	*out = (struct io){
+	        .task = task, .remaining = MIN(length, LX_MAX_RW_COUNT), .current = {buffer, length}};
 	return 0;
 }
 
 int io_over_vectors(struct task *task, guest_addr vectors_addr, uint64_t count, struct io_vectors *storage,
-		    struct io *out)
+                    struct io *out)
 {
 	if (count > LX_IOV_MAX)
 		return -EINVAL;
@@ -190,7 +191,7 @@ static long piece_write_host(struct io *io, int host_fd, int64_t offset, size_t 
 	}
 	const struct iovec vector = {buffer, length};
 	const long count = TRY(append ? host_call(SYS_pwritev2, host_fd, &vector, 1, offset, 0, LX_RWF_APPEND)
-				      : host_call(SYS_pwrite64, host_fd, buffer, length, offset));
+	                              : host_call(SYS_pwrite64, host_fd, buffer, length, offset));
 	return io_skip(io, count);
 }
 

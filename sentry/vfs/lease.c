@@ -40,7 +40,7 @@ int lease_set(struct task *task, int fd, struct file *file, int type)
 	TRY(file_set_default_owner(task, file));
 	if (!lease) {
 		const struct lock request = {
-			.kind = LOCK_LEASE, .owner = file, .pid = task->process->pid, .last = INT64_MAX};
+		        .kind = LOCK_LEASE, .owner = file, .pid = task->process->pid, .last = INT64_MAX};
 		TRY(lock_add(inode, &request, &lease));
 	}
 	/* A break that is under way goes on, unless this is the downgrade that it asked for. */
@@ -58,7 +58,8 @@ int lease_get(const struct file *file)
 	return lease ? lease->target_type : LX_F_UNLCK;
 }
 
-/* Warns the holders that are in the way, and overrules those out of time. Returns when to look again, or 0. */
+/* Warns the holders that are in the way, and overrules those out of time. Returns when to look again, or 0.
+ */
 static int64_t leases_demand(struct inode *inode, int target_type)
 {
 	int64_t deadline_ns = 0;

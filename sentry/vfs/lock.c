@@ -38,9 +38,10 @@ static const struct lock *lock_find_in_way(const struct inode *inode, const stru
 {
 	const struct lock *lowest = NULL;
 	for (const struct lock *held = lock_first(inode); held; held = LIST_NEXT(held, link)) {
-		const bool matches = wanted->type == LX_F_UNLCK ? is_on_range(held) && held->owner == wanted->owner &&
-									  locks_overlap(held, wanted)
-								: locks_conflict(held, wanted);
+		const bool matches = wanted->type == LX_F_UNLCK
+		                             ? is_on_range(held) && held->owner == wanted->owner &&
+		                                       locks_overlap(held, wanted)
+		                             : locks_conflict(held, wanted);
 		if (matches && (!lowest || held->first <= lowest->first))
 			lowest = held;
 	}
@@ -89,10 +90,10 @@ int lock_whole_file(struct task *task, struct file *file, uint32_t operation)
 		return -EBADF;
 
 	const struct lock wanted = {.kind = LOCK_WHOLE,
-				    .type = action == LX_LOCK_EX ? LX_F_WRLCK : LX_F_RDLCK,
-				    .owner = file,
-				    .pid = task->process->pid,
-				    .last = INT64_MAX};
+	                            .type = action == LX_LOCK_EX ? LX_F_WRLCK : LX_F_RDLCK,
+	                            .owner = file,
+	                            .pid = task->process->pid,
+	                            .last = INT64_MAX};
 	struct lock *own = lock_find_own(file->inode, LOCK_WHOLE, file);
 	if (own && action != LX_LOCK_UN && own->type == wanted.type)
 		return 0;
@@ -122,7 +123,7 @@ static int64_t range_origin(struct file *file, int whence)
 }
 
 static int lock_of_range(struct task *task, struct file *file, const struct lx_flock *range, bool by_file,
-			 struct lock *out)
+                         struct lock *out)
 {
 	int64_t first, last = INT64_MAX;
 	const int64_t origin = TRY(range_origin(file, range->whence));
@@ -140,11 +141,11 @@ static int lock_of_range(struct task *task, struct file *file, const struct lx_f
 		return -EINVAL;
 
 	*out = (struct lock){.kind = by_file ? LOCK_OF_FILE : LOCK_OF_TABLE,
-			     .type = range->type,
-			     .owner = by_file ? (const void *)file : task->fds,
-			     .pid = task->process->pid,
-			     .first = first,
-			     .last = last};
+	                     .type = range->type,
+	                     .owner = by_file ? (const void *)file : task->fds,
+	                     .pid = task->process->pid,
+	                     .first = first,
+	                     .last = last};
 	return 0;
 }
 
@@ -157,7 +158,8 @@ static bool is_same_owner(const struct lock *a, const struct lock *b)
 static int lock_split_around(struct inode *inode, const struct lock *wanted)
 {
 	for (struct lock *held = lock_first(inode); held; held = LIST_NEXT(held, link)) {
-		if (!is_same_owner(held, wanted) || held->first >= wanted->first || held->last <= wanted->last)
+		if (!is_same_owner(held, wanted) || held->first >= wanted->first ||
+		    held->last <= wanted->last)
 			continue;
 		struct lock *tail;
 		TRY(lock_add(inode, held, &tail));
@@ -176,7 +178,8 @@ static void lock_settle(struct inode *inode, struct lock *lock)
 		next = LIST_NEXT(held, link);
 		if (held == lock || !is_same_owner(held, lock))
 			continue;
-		if (held->type == lock->type && held->first - 1 <= wanted.last && wanted.first - 1 <= held->last) {
+		if (held->type == lock->type && held->first - 1 <= wanted.last &&
+		    wanted.first - 1 <= held->last) {
 			lock->first = MIN(lock->first, held->first);
 			lock->last = MAX(lock->last, held->last);
 			lock_remove(inode, held);
@@ -194,7 +197,7 @@ static void lock_settle(struct inode *inode, struct lock *lock)
 }
 
 int lock_set_range(struct task *task, int fd, struct file *file, const struct lx_flock *range, bool by_file,
-		   bool wait)
+                   bool wait)
 {
 	struct inode *inode = file->inode;
 	struct lock wanted, *lock;

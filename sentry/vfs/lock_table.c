@@ -66,16 +66,17 @@ void locks_release(struct inode *inode, const void *owner)
 static void lock_print(const struct inode *inode, const struct lock *lock, int32_t pid, struct text *out)
 {
 	static const char *const kinds[] = {
-		[LOCK_OF_TABLE] = "POSIX  ADVISORY ",
-		[LOCK_OF_FILE] = "OFDLCK ADVISORY ",
-		[LOCK_WHOLE] = "FLOCK  ADVISORY ",
-		[LOCK_LEASE] = "LEASE  ACTIVE   ",
+	        [LOCK_OF_TABLE] = "POSIX  ADVISORY ",
+	        [LOCK_OF_FILE] = "OFDLCK ADVISORY ",
+	        [LOCK_WHOLE] = "FLOCK  ADVISORY ",
+	        [LOCK_LEASE] = "LEASE  ACTIVE   ",
 	};
 	const bool is_breaking = lock->kind == LOCK_LEASE && lock->target_type != lock->type;
 	const uint32_t device = inode->filesystem->device;
-	text_printf(out, "%s %s %d %02x:%02x:%" PRIu64 " %" PRId64, is_breaking ? "LEASE  BREAKING " : kinds[lock->kind],
-		    lock->type == LX_F_WRLCK ? "WRITE" : "READ", pid, LX_DEVICE_MAJOR(device),
-		    LX_DEVICE_MINOR(device), inode->attributes.number, lock->first);
+	text_printf(out, "%s %s %d %02x:%02x:%" PRIu64 " %" PRId64,
+	            is_breaking ? "LEASE  BREAKING " : kinds[lock->kind],
+	            lock->type == LX_F_WRLCK ? "WRITE" : "READ", pid, LX_DEVICE_MAJOR(device),
+	            LX_DEVICE_MINOR(device), inode->attributes.number, lock->first);
 	if (lock->last == INT64_MAX)
 		text_printf(out, " EOF\n");
 	else

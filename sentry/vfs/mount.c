@@ -26,14 +26,14 @@ static int namespace_new_with(struct user_namespace *owner, struct mount *root, 
 }
 
 static int mount_new_of_root(struct filesystem *filesystem, const char *source, uint32_t flags,
-			     struct mount **out)
+                             struct mount **out)
 {
 	struct dentry *root = dentry_of_root(filesystem);
 	return root ? mount_new(filesystem, root, source, flags, out) : -ENOMEM;
 }
 
 int mount_namespace_new(struct user_namespace *owner, struct filesystem *root, const char *source,
-			uint32_t flags, struct mount_namespace **out)
+                        uint32_t flags, struct mount_namespace **out)
 {
 	OWNED(mount) *mount = NULL;
 	TRY(mount_new_of_root(root, source, flags, &mount));
@@ -47,7 +47,7 @@ static void path_move_to_copy(struct path *path, const struct mount_namespace *o
 }
 
 int mount_namespace_copy(struct user_namespace *owner, struct mount_namespace *original,
-			 struct fs_context *context, struct mount_namespace **out)
+                         struct fs_context *context, struct mount_namespace **out)
 {
 	const uint32_t demotion = owner == original->namespace.owner ? 0 : COPY_AS_SLAVE | COPY_LOCKED;
 	const struct path root = mount_root_path(original->root);
@@ -78,7 +78,8 @@ void mount_namespace_enter(struct mount_namespace *namespace, struct fs_context 
 void mount_namespace_lock(struct mount_namespace *namespace)
 {
 	struct mount *mount;
-	MOUNT_FOR_EACH(mount, namespace->root) {
+	MOUNT_FOR_EACH(mount, namespace->root)
+	{
 		mount->locked = true;
 		mount->locked_flags |= mount->flags & MOUNT_RESTRICTIONS;
 	}
@@ -102,7 +103,7 @@ static int mount_attach(struct mount *tree, const struct path *target)
 }
 
 int mount_filesystem(struct filesystem *filesystem, const char *source, uint32_t flags,
-		     const struct path *target)
+                     const struct path *target)
 {
 	OWNED(mount) *mount = NULL;
 	TRY(mount_new_of_root(filesystem, source, flags, &mount));
@@ -134,7 +135,8 @@ int mount_move(const struct path *source, const struct path *target)
 	if (!tree->parent || tree->locked || tree->parent->peers ||
 	    S_ISDIR(path_inode(source)->attributes.mode) != S_ISDIR(path_inode(target)->attributes.mode))
 		return -EINVAL;
-	MOUNT_FOR_EACH(mount, tree) {
+	MOUNT_FOR_EACH(mount, tree)
+	{
 		if (mount->unbindable && target->mount->peers)
 			return -EINVAL;
 	}
@@ -193,8 +195,8 @@ int mount_remove(const struct path *target, uint32_t flags)
 static int pivot_check(const struct path *root, const struct path *new_root, const struct path *put_old)
 {
 	const struct mount *old = root->mount, *new = new_root->mount;
-	if (put_old->mount->peers || (new->parent && new->parent->peers) || (old->parent && old->parent->peers) ||
-	    old->namespace != new->namespace)
+	if (put_old->mount->peers || (new->parent &&new->parent->peers) ||
+	    (old->parent && old->parent->peers) || old->namespace != new->namespace)
 		return -EINVAL;
 	if (dentry_is_deleted(new_root->dentry) || dentry_is_deleted(put_old->dentry))
 		return -ENOENT;
@@ -202,7 +204,7 @@ static int pivot_check(const struct path *root, const struct path *new_root, con
 		return -EBUSY;
 	TRY(check_is_mount_root(root));
 	TRY(check_is_mount_root(new_root));
-	return !new->locked && path_is_below(put_old, new_root) && path_is_below(new_root, root) ? 0 : -EINVAL;
+	return !new->locked &&path_is_below(put_old, new_root) && path_is_below(new_root, root) ? 0 : -EINVAL;
 }
 
 static void contexts_replace_root(const struct path *old_root, const struct path *new_root)

@@ -35,10 +35,10 @@ static void print_flags(struct text *out, uint32_t flags)
 		uint32_t flag;
 		const char *name;
 	} names[] = {
-		{LX_MS_NOSUID, "nosuid"},	    {LX_MS_NODEV, "nodev"},
-		{LX_MS_NOEXEC, "noexec"},	    {LX_MS_NOATIME, "noatime"},
-		{LX_MS_NODIRATIME, "nodiratime"},   {LX_MS_RELATIME, "relatime"},
-		{LX_MS_NOSYMFOLLOW, "nosymfollow"},
+	        {LX_MS_NOSUID, "nosuid"},           {LX_MS_NODEV, "nodev"},
+	        {LX_MS_NOEXEC, "noexec"},           {LX_MS_NOATIME, "noatime"},
+	        {LX_MS_NODIRATIME, "nodiratime"},   {LX_MS_RELATIME, "relatime"},
+	        {LX_MS_NOSYMFOLLOW, "nosymfollow"},
 	};
 	text_printf(out, " %s", flags & LX_MS_RDONLY ? "ro" : "rw");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -61,7 +61,8 @@ static void print_source(struct text *out, const struct mount *mount)
 void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root)
 {
 	struct mount *mount;
-	MOUNT_FOR_EACH(mount, namespace->root) {
+	MOUNT_FOR_EACH(mount, namespace->root)
+	{
 		const struct path path = mount_root_path(mount);
 		if (!path_is_below(&path, root))
 			continue;
@@ -85,7 +86,7 @@ static void print_mountinfo_line(struct text *out, const struct path *path, cons
 
 	/* The root's parent is a mount that no one can see, as on Linux. */
 	text_printf(out, "%u %u %u:%u ", mount->id, mount->parent ? mount->parent->id : 0,
-		    LX_DEVICE_MAJOR(filesystem->device), LX_DEVICE_MINOR(filesystem->device));
+	            LX_DEVICE_MAJOR(filesystem->device), LX_DEVICE_MINOR(filesystem->device));
 	print_escaped(out, text_string(&shown));
 	text_printf(out, "%s ", dentry_is_deleted(mount->root) ? "//deleted" : "");
 	print_path(out, path, root);
@@ -104,7 +105,8 @@ static void print_mountinfo_line(struct text *out, const struct path *path, cons
 void mount_print_mountinfo(struct text *out, struct mount_namespace *namespace, const struct path *root)
 {
 	struct mount *mount;
-	MOUNT_FOR_EACH(mount, namespace->root) {
+	MOUNT_FOR_EACH(mount, namespace->root)
+	{
 		const struct path path = mount_root_path(mount);
 		if (path_is_below(&path, root))
 			print_mountinfo_line(out, &path, root);

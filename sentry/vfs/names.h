@@ -9,7 +9,7 @@ struct dentry *dentry_of_root(struct filesystem *filesystem);
 MUST_CHECK int dentry_new_unnamed(struct inode *inode, const char *label, struct dentry **out);
 /* A name below `parent` that no lookup finds, as O_TMPFILE makes. */
 MUST_CHECK int dentry_new_hidden(struct dentry *parent, const char *name, struct inode *inode,
-				 struct dentry **out);
+                                 struct dentry **out);
 
 /* Records that `name` leads to `inode`, or to nothing, in place of whatever was cached. */
 MUST_CHECK int dentry_set(struct dentry *parent, const char *name, struct inode *inode, struct dentry **out);

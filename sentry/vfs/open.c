@@ -72,7 +72,7 @@ int path_open_resolved(struct task *task, const struct path *path, uint32_t flag
 }
 
 int path_open_executable(struct task *task, int directory_fd, const char *name, uint32_t walk_flags,
-			 struct file **out)
+                         struct file **out)
 {
 	OWNED(path) path = {0};
 	TRY(path_resolve(task, directory_fd, name, walk_flags, &path));
@@ -89,7 +89,8 @@ int path_open_executable(struct task *task, int directory_fd, const char *name, 
 static int open_new(struct walk *walk, uint32_t flags, uint32_t mode, struct file **out)
 {
 	const bool is_temporary = flags & LX_O_TMPFILE_BIT;
-	const struct inode_creation request = {.mode = S_IFREG | mode, .will_open = true, .open_flags = flags};
+	const struct inode_creation request = {
+	        .mode = S_IFREG | mode, .will_open = true, .open_flags = flags};
 	OWNED(dentry) *dentry = NULL;
 	TRY(directory_create(walk->task, &walk->at, is_temporary ? NULL : walk->name, &request, &dentry));
 	dentry->inode->linkable = is_temporary && !(flags & LX_O_EXCL);
@@ -134,7 +135,8 @@ static int open_how_check(const struct lx_open_how *how)
 		return -EINVAL;
 	if ((flags & LX_O_CREAT) && (flags & LX_O_DIRECTORY))
 		return -EINVAL;
-	if ((flags & LX_O_TMPFILE_BIT) && (!(flags & LX_O_DIRECTORY) || (flags & LX_O_ACCMODE) == LX_O_RDONLY))
+	if ((flags & LX_O_TMPFILE_BIT) &&
+	    (!(flags & LX_O_DIRECTORY) || (flags & LX_O_ACCMODE) == LX_O_RDONLY))
 		return -EINVAL;
 	if ((flags & LX_O_PATH) && (flags & ~PATH_ONLY_FLAGS))
 		return -EINVAL;
@@ -142,7 +144,7 @@ static int open_how_check(const struct lx_open_how *how)
 }
 
 int path_open_how(struct task *task, int directory_fd, const char *name, const struct lx_open_how *how,
-		  struct file **out)
+                  struct file **out)
 {
 	TRY(open_how_check(how));
 	uint32_t flags = how->flags;
@@ -153,7 +155,7 @@ int path_open_how(struct task *task, int directory_fd, const char *name, const s
 
 	const bool exclusive = (flags & LX_O_CREAT) && (flags & LX_O_EXCL);
 	const uint32_t walk_flags = how->resolve | (exclusive || (flags & LX_O_NOFOLLOW) ? 0 : WALK_FOLLOW) |
-				    (flags & LX_O_DIRECTORY ? WALK_DIRECTORY : 0);
+	                            (flags & LX_O_DIRECTORY ? WALK_DIRECTORY : 0);
 	OWNED(walk) walk = {0};
 	TRY(walk_start(&walk, task, directory_fd, name, walk_flags));
 	if (flags & LX_O_CREAT)
@@ -172,7 +174,7 @@ struct lx_open_how open_how_of(uint32_t flags, uint32_t mode)
 }
 
 int path_open(struct task *task, int directory_fd, const char *name, uint32_t flags, uint32_t mode,
-	      struct file **out)
+              struct file **out)
 {
 	const struct lx_open_how how = open_how_of(flags, mode);
 	return path_open_how(task, directory_fd, name, &how, out);

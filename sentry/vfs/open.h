@@ -5,8 +5,8 @@
 #include "sentry/vfs/walk.h"
 
 /* As openat2, whose checks of `how` are made here. */
-MUST_CHECK int path_open_how(struct task *task, int directory_fd, const char *name, const struct lx_open_how *how,
-			     struct file **out);
+MUST_CHECK int path_open_how(struct task *task, int directory_fd, const char *name,
+                             const struct lx_open_how *how, struct file **out);
 /* What the arguments of openat mean: it ignores what openat2 refuses. */
 struct lx_open_how open_how_of(uint32_t flags, uint32_t mode);
 
@@ -21,7 +21,7 @@ MUST_CHECK int file_open_inode(struct task *task, struct file *file, uint32_t fl
 MUST_CHECK int directory_check_addition(struct task *task, const struct path *directory);
 /* Whether it may take `victim` out. */
 MUST_CHECK int directory_check_removal(struct task *task, const struct path *directory,
-				       const struct inode *victim);
+                                       const struct inode *victim);
 /* Checks, applies the umask and the owners, and creates. `name` is NULL for O_TMPFILE. */
 MUST_CHECK int directory_create(struct task *task, const struct path *directory, const char *name,
-				const struct inode_creation *request, struct dentry **out);
+                                const struct inode_creation *request, struct dentry **out);

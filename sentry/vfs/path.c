@@ -13,7 +13,7 @@
 struct path path_ref(const struct path *path)
 {
 	return (struct path){.mount = path->mount ? mount_ref(path->mount) : NULL,
-			     .dentry = path->dentry ? dentry_ref(path->dentry) : NULL};
+	                     .dentry = path->dentry ? dentry_ref(path->dentry) : NULL};
 }
 
 struct path path_take(struct path *path)
@@ -105,7 +105,7 @@ bool path_print(struct text *out, const struct path *path, const struct path *ro
 			text_append(out, bytes_of_string(dentry->name));
 		else
 			text_printf(out, "%s:[%" PRIu64 "]", S_ISFIFO(attributes->mode) ? "pipe" : "socket",
-				    attributes->number);
+			            attributes->number);
 		return true;
 	}
 	const bool is_reachable = path_print_name(out, path, root);

@@ -54,9 +54,9 @@ MUST_CHECK int path_change_root(struct task *task, const struct path *path);
 
 /* The low bits are openat2's LX_RESOLVE_*. */
 enum walk_flag {
-	WALK_FOLLOW = 1 << 8,    /* follow a symlink at the end */
-	WALK_DIRECTORY = 1 << 9, /* the result must be a directory */
-	WALK_EMPTY = 1 << 10,    /* "" names `directory_fd` itself */
+	WALK_FOLLOW = 1 << 8,      /* follow a symlink at the end */
+	WALK_DIRECTORY = 1 << 9,   /* the result must be a directory */
+	WALK_EMPTY = 1 << 10,      /* "" names `directory_fd` itself */
 	WALK_UNMOUNTING = 1 << 11, /* does not count as a use of the mount, for MNT_EXPIRE */
 };
 
@@ -73,7 +73,8 @@ MUST_CHECK int path_resolve_guest(struct task *task, int directory_fd, guest_add
                                   uint32_t walk_flags, struct path *out);
 
 /* By LX_AT_* flags. With LX_AT_EMPTY_PATH a null address stands for "". */
-MUST_CHECK int path_resolve_optional(struct task *task, int directory_fd, guest_addr name_addr, uint32_t at_flags, struct path *out);
+MUST_CHECK int path_resolve_optional(struct task *task, int directory_fd, guest_addr name_addr,
+                                     uint32_t at_flags, struct path *out);
 /* Where an open file is. -EBADF for one opened with O_PATH. */
 MUST_CHECK int path_of_fd(struct task *task, int fd, struct path *out);
 
@@ -98,8 +99,8 @@ MUST_CHECK int path_create(struct task *task, int directory_fd, const char *name
 MUST_CHECK int path_remove(struct task *task, int directory_fd, const char *name, uint32_t at_flags);
 /* Gives `source` a further name. */
 MUST_CHECK int path_link(struct task *task, const struct path *source, int directory_fd, const char *name);
-MUST_CHECK int path_rename(struct task *task, int old_directory_fd, const char *old_name, int new_directory_fd,
-			   const char *new_name, uint32_t flags);
+MUST_CHECK int path_rename(struct task *task, int old_directory_fd, const char *old_name,
+                           int new_directory_fd, const char *new_name, uint32_t flags);
 
 /* inode_permission for the task, then -EROFS for writing to a file on a read-only mount. */
 MUST_CHECK int path_permission(struct task *task, const struct path *path, uint32_t access);

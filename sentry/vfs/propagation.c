@@ -107,7 +107,7 @@ static int tree_make_shared(struct mount *top)
 {
 	struct mount *mount;
 	MOUNT_FOR_EACH(mount, top)
-		TRY(propagation_make_shared(mount));
+	TRY(propagation_make_shared(mount));
 	return 0;
 }
 
@@ -115,7 +115,7 @@ static int namespace_reserve(struct mount_namespace *namespace, struct mount *tr
 {
 	struct mount *mount;
 	MOUNT_FOR_EACH(mount, tree)
-		namespace->pending_count += mount->namespace != namespace;
+	namespace->pending_count += mount->namespace != namespace;
 	return namespace->mount_count + namespace->pending_count > MOUNT_MAX_COUNT ? -ENOSPC : 0;
 }
 

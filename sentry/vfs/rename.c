@@ -41,7 +41,7 @@ static int rename_check_names(const struct rename_side *from, const struct renam
 }
 
 static int rename_check_permission(struct task *task, const struct rename_side *from,
-				   const struct rename_side *to, bool exchanges)
+                                   const struct rename_side *to, bool exchanges)
 {
 	TRY(directory_check_removal(task, &from->walk.at, from->dentry->inode));
 	if (!to->dentry->inode) {
@@ -66,13 +66,13 @@ static int rename_check_permission(struct task *task, const struct rename_side *
 static int rename_apply(const struct rename_side *from, const struct rename_side *to, uint32_t flags)
 {
 	const struct renaming renaming = {
-		.old_directory = path_inode(&from->walk.at),
-		.old_name = from->walk.name,
-		.moved = from->dentry->inode,
-		.new_directory = path_inode(&to->walk.at),
-		.new_name = to->walk.name,
-		.replaced = to->dentry->inode,
-		.flags = flags,
+	        .old_directory = path_inode(&from->walk.at),
+	        .old_name = from->walk.name,
+	        .moved = from->dentry->inode,
+	        .new_directory = path_inode(&to->walk.at),
+	        .new_name = to->walk.name,
+	        .replaced = to->dentry->inode,
+	        .flags = flags,
 	};
 	if (!renaming.old_directory->operations->rename)
 		return -EPERM;
@@ -92,7 +92,7 @@ static int rename_apply(const struct rename_side *from, const struct rename_side
 }
 
 int path_rename(struct task *task, int old_directory_fd, const char *old_name, int new_directory_fd,
-		const char *new_name, uint32_t flags)
+                const char *new_name, uint32_t flags)
 {
 	if (flags == LX_RENAME_WHITEOUT)
 		LOG_UNSUPPORTED("RENAME_WHITEOUT");

@@ -40,8 +40,11 @@ static int owner_set(struct task *task, struct file *file, struct pid *owner, in
 {
 	TRY(signaller_ensure(file));
 	struct file_signaller *signaller = file->signaller;
-	OWNED(pid) *previous = signaller->owner;
-	signaller->owner = owner ? pid_ref(owner) : NULL;
+	if (owner)
+		pid_ref(owner);
+	if (signaller->owner)
+		pid_unref(signaller->owner);
+	signaller->owner = owner;
 	signaller->owner_type = type;
 	signaller->real_user = task->cred->user.real;
 	signaller->effective_user = task->cred->user.effective;
@@ -88,7 +91,8 @@ struct lx_file_owner file_get_owner_exactly(const struct task *task, const struc
 {
 	const struct file_signaller *signaller = file->signaller;
 	return (struct lx_file_owner){.type = signaller ? signaller->owner_type : LX_F_OWNER_TID,
-				      .pid = owner_exists(signaller) ? pid_number(task, signaller->owner) : 0};
+	                              .pid = owner_exists(signaller) ? pid_number(task, signaller->owner)
+	                                                             : 0};
 }
 
 int32_t file_get_owner(struct task *task, const struct file *file)
@@ -112,7 +116,7 @@ int file_get_signal(const struct file *file)
 }
 
 static void signal_target(const struct file_signaller *signaller, struct task *target,
-			  const struct lx_siginfo *info)
+                          const struct lx_siginfo *info)
 {
 	if (!target)
 		return;
@@ -141,7 +145,7 @@ static void signal_owner(const struct file_signaller *signaller, const struct lx
 		signal_target(signaller, signaller->owner->process->leader, info);
 	} else {
 		struct process *process;
-		GROUP_FOR_EACH_PROCESS(process, signaller->owner->group)
+		GROUP_FOR_EACH_PROCESS (process, signaller->owner->group)
 			signal_target(signaller, process->leader, info);
 	}
 }
@@ -149,12 +153,12 @@ static void signal_owner(const struct file_signaller *signaller, const struct lx
 void file_signal_owner(struct file *file, int fd, int reason)
 {
 	static const uint32_t bands[] = {
-		[LX_SIGIO_IN] = LX_POLL_READABLE,
-		[LX_SIGIO_OUT] = LX_POLL_WRITABLE | LX_POLLWRBAND,
-		[LX_SIGIO_MSG] = LX_POLL_READABLE | LX_POLLMSG,
-		[LX_SIGIO_ERR] = LX_POLLERR,
-		[LX_SIGIO_PRI] = LX_POLLPRI | LX_POLLRDBAND,
-		[LX_SIGIO_HUP] = LX_POLLHUP | LX_POLLERR,
+	        [LX_SIGIO_IN] = LX_POLL_READABLE,
+	        [LX_SIGIO_OUT] = LX_POLL_WRITABLE | LX_POLLWRBAND,
+	        [LX_SIGIO_MSG] = LX_POLL_READABLE | LX_POLLMSG,
+	        [LX_SIGIO_ERR] = LX_POLLERR,
+	        [LX_SIGIO_PRI] = LX_POLLPRI | LX_POLLRDBAND,
+	        [LX_SIGIO_HUP] = LX_POLLHUP | LX_POLLERR,
 	};
 	struct lx_siginfo info = {.number = LX_SIGIO, .code = LX_SI_KERNEL};
 	if (file_get_signal(file)) {
@@ -205,7 +209,8 @@ int file_set_async(struct task *task, struct file *file, int fd, bool enabled)
 		return 0;
 
 	/* A terminal alone has an owner without F_SETOWN. */
-	TRY(S_ISCHR(file->inode->attributes.mode) ? file_set_default_owner(task, file) : signaller_ensure(file));
+	TRY(S_ISCHR(file->inode->attributes.mode) ? file_set_default_owner(task, file)
+	                                          : signaller_ensure(file));
 	struct file_signaller *signaller = file->signaller;
 	signaller->fd = fd;
 	if (!signaller->waiter.queue) {

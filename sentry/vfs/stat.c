@@ -13,19 +13,19 @@ int path_stat(struct task *task, const struct path *path, struct lx_stat *out)
 	TRY(inode_refresh(inode));
 	const struct inode_attributes *attributes = &inode->attributes;
 	*out = (struct lx_stat){
-		.device = inode->filesystem->device,
-		.inode = attributes->number,
-		.links = attributes->links,
-		.mode = attributes->mode,
-		.user = cred_show_user(task->cred, attributes->user),
-		.group = cred_show_group(task->cred, attributes->group),
-		.special_device = attributes->special_device,
-		.size = attributes->size,
-		.block_size = LX_PAGE_SIZE,
-		.blocks = attributes->blocks,
-		.access_time = attributes->access_time,
-		.modify_time = attributes->modify_time,
-		.change_time = attributes->change_time,
+	        .device = inode->filesystem->device,
+	        .inode = attributes->number,
+	        .links = attributes->links,
+	        .mode = attributes->mode,
+	        .user = cred_show_user(task->cred, attributes->user),
+	        .group = cred_show_group(task->cred, attributes->group),
+	        .special_device = attributes->special_device,
+	        .size = attributes->size,
+	        .block_size = LX_PAGE_SIZE,
+	        .blocks = attributes->blocks,
+	        .access_time = attributes->access_time,
+	        .modify_time = attributes->modify_time,
+	        .change_time = attributes->change_time,
 	};
 	return 0;
 }
@@ -42,27 +42,27 @@ int path_statx(struct task *task, const struct path *path, uint32_t wanted, stru
 	const struct lx_timespec birth_time = path_inode(path)->attributes.birth_time;
 	const bool unique_id = wanted & LX_STATX_MNT_ID_UNIQUE;
 	*out = (struct lx_statx){
-		.mask = LX_STATX_BASIC_STATS | (unique_id ? LX_STATX_MNT_ID_UNIQUE : LX_STATX_MNT_ID) |
-			(birth_time.seconds ? LX_STATX_BTIME : 0),
-		.block_size = basic.block_size,
-		.attributes = path->dentry == path->mount->root ? LX_STATX_ATTR_MOUNT_ROOT : 0,
-		.links = basic.links,
-		.user = basic.user,
-		.group = basic.group,
-		.mode = basic.mode,
-		.inode = basic.inode,
-		.size = basic.size,
-		.blocks = basic.blocks,
-		.attributes_mask = LX_STATX_ATTR_MOUNT_ROOT,
-		.access_time = statx_time(basic.access_time),
-		.birth_time = statx_time(birth_time),
-		.change_time = statx_time(basic.change_time),
-		.modify_time = statx_time(basic.modify_time),
-		.special_major = LX_DEVICE_MAJOR(basic.special_device),
-		.special_minor = LX_DEVICE_MINOR(basic.special_device),
-		.device_major = LX_DEVICE_MAJOR(basic.device),
-		.device_minor = LX_DEVICE_MINOR(basic.device),
-		.mount_id = unique_id ? mount_unique_id(path->mount) : path->mount->id,
+	        .mask = LX_STATX_BASIC_STATS | (unique_id ? LX_STATX_MNT_ID_UNIQUE : LX_STATX_MNT_ID) |
+	                (birth_time.seconds ? LX_STATX_BTIME : 0),
+	        .block_size = basic.block_size,
+	        .attributes = path->dentry == path->mount->root ? LX_STATX_ATTR_MOUNT_ROOT : 0,
+	        .links = basic.links,
+	        .user = basic.user,
+	        .group = basic.group,
+	        .mode = basic.mode,
+	        .inode = basic.inode,
+	        .size = basic.size,
+	        .blocks = basic.blocks,
+	        .attributes_mask = LX_STATX_ATTR_MOUNT_ROOT,
+	        .access_time = statx_time(basic.access_time),
+	        .birth_time = statx_time(birth_time),
+	        .change_time = statx_time(basic.change_time),
+	        .modify_time = statx_time(basic.modify_time),
+	        .special_major = LX_DEVICE_MAJOR(basic.special_device),
+	        .special_minor = LX_DEVICE_MINOR(basic.special_device),
+	        .device_major = LX_DEVICE_MAJOR(basic.device),
+	        .device_minor = LX_DEVICE_MINOR(basic.device),
+	        .mount_id = unique_id ? mount_unique_id(path->mount) : path->mount->id,
 	};
 	return 0;
 }
@@ -70,11 +70,11 @@ int path_statx(struct task *task, const struct path *path, uint32_t wanted, stru
 int filesystem_statfs(struct filesystem *filesystem, struct lx_statfs *out)
 {
 	struct lx_statfs status = {
-		.type = filesystem->operations->magic,
-		.block_size = LX_PAGE_SIZE,
-		.id = {filesystem->device},
-		.name_max = LX_NAME_MAX,
-		.fragment_size = LX_PAGE_SIZE,
+	        .type = filesystem->operations->magic,
+	        .block_size = LX_PAGE_SIZE,
+	        .id = {filesystem->device},
+	        .name_max = LX_NAME_MAX,
+	        .fragment_size = LX_PAGE_SIZE,
 	};
 	if (filesystem->operations->statfs)
 		TRY(filesystem->operations->statfs(filesystem, &status));
@@ -86,10 +86,12 @@ int path_statfs(const struct path *path, struct lx_statfs *out)
 {
 	TRY(filesystem_statfs(path_inode(path)->filesystem, out));
 	const uint32_t flags = path->mount->flags;
-	const uint32_t same_bits = LX_MS_NOSUID | LX_MS_NODEV | LX_MS_NOEXEC | LX_MS_NOATIME | LX_MS_NODIRATIME;
-	out->flags = LX_ST_VALID | (flags & same_bits) | (mount_is_read_only(path->mount) ? LX_MS_RDONLY : 0) |
-		     (flags & LX_MS_RELATIME ? LX_ST_RELATIME : 0) |
-		     (flags & LX_MS_NOSYMFOLLOW ? LX_ST_NOSYMFOLLOW : 0);
+	const uint32_t same_bits =
+	        LX_MS_NOSUID | LX_MS_NODEV | LX_MS_NOEXEC | LX_MS_NOATIME | LX_MS_NODIRATIME;
+	out->flags = LX_ST_VALID | (flags & same_bits) |
+	             (mount_is_read_only(path->mount) ? LX_MS_RDONLY : 0) |
+	             (flags & LX_MS_RELATIME ? LX_ST_RELATIME : 0) |
+	             (flags & LX_MS_NOSYMFOLLOW ? LX_ST_NOSYMFOLLOW : 0);
 	return 0;
 }
 

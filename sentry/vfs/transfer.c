@@ -24,26 +24,29 @@ bool file_takes_offsets(const struct file *file)
 
 int io_add_rw_flags(struct io *io, uint32_t rw_flags)
 {
-	if (rw_flags & ~(LX_RWF_HIPRI | LX_RWF_DSYNC | LX_RWF_SYNC | LX_RWF_NOWAIT | LX_RWF_APPEND | LX_RWF_NOAPPEND))
+	if (rw_flags &
+	    ~(LX_RWF_HIPRI | LX_RWF_DSYNC | LX_RWF_SYNC | LX_RWF_NOWAIT | LX_RWF_APPEND | LX_RWF_NOAPPEND))
 		return -EOPNOTSUPP;
 	if ((rw_flags & LX_RWF_APPEND) && (rw_flags & LX_RWF_NOAPPEND))
 		return -EINVAL;
 	io->flags |= (rw_flags & (LX_RWF_DSYNC | LX_RWF_SYNC) ? IO_SYNC : 0) |
-		     (rw_flags & LX_RWF_NOWAIT ? IO_NONBLOCK : 0) | (rw_flags & LX_RWF_APPEND ? IO_APPEND : 0) |
-		     (rw_flags & LX_RWF_NOAPPEND ? IO_NO_APPEND : 0);
+	             (rw_flags & LX_RWF_NOWAIT ? IO_NONBLOCK : 0) |
+	             (rw_flags & LX_RWF_APPEND ? IO_APPEND : 0) |
+	             (rw_flags & LX_RWF_NOAPPEND ? IO_NO_APPEND : 0);
 	return 0;
 }
 
 /* `deadline_ns` is 0 before the first wait of a transfer. */
 static int transfer_wait(struct file *file, const struct io *io, uint32_t events, int64_t timeout_ns,
-			 int64_t *deadline_ns)
+                         int64_t *deadline_ns)
 {
 	if ((io->flags & IO_NONBLOCK) || !file->wait_queue)
 		return -EAGAIN;
 	if (!*deadline_ns)
 		*deadline_ns = timeout_ns ? deadline_after(timeout_ns) : DEADLINE_NEVER;
 
-	const int result = wait_on(io->task, file->wait_queue, events | LX_POLLERR | LX_POLLHUP, *deadline_ns);
+	const int result =
+	        wait_on(io->task, file->wait_queue, events | LX_POLLERR | LX_POLLHUP, *deadline_ns);
 	if (result == -ETIMEDOUT)
 		return -EAGAIN;
 	return result < 0 && timeout_ns ? -EINTR : result;
@@ -56,7 +59,8 @@ static long read_at(struct file *file, struct io *io, int64_t *offset)
 	int64_t deadline_ns = 0;
 	long count;
 	while ((count = file->operations->read(file, io, *offset)) == -EAGAIN)
-		TRY(transfer_wait(file, io, LX_POLL_READABLE | LX_POLLRDHUP, file->read_timeout_ns, &deadline_ns));
+		TRY(transfer_wait(file, io, LX_POLL_READABLE | LX_POLLRDHUP, file->read_timeout_ns,
+		                  &deadline_ns));
 	TRY(count);
 
 	*offset += count;
@@ -73,7 +77,8 @@ static long write_waiting(struct file *file, struct io *io, int64_t offset)
 	for (long total = 0;;) {
 		long result = file->operations->write(file, io, offset + total);
 		if (result == -EAGAIN) {
-			result = transfer_wait(file, io, LX_POLL_WRITABLE, file->write_timeout_ns, &deadline_ns);
+			result = transfer_wait(file, io, LX_POLL_WRITABLE, file->write_timeout_ns,
+			                       &deadline_ns);
 		} else if (result >= 0) {
 			total += result;
 			if (!result || !io->remaining || !has_trait(file, FILE_WRITES_ALL))
@@ -127,7 +132,7 @@ static long write_at(struct file *file, struct io *io, int64_t *offset)
 }
 
 static long transfer_at(struct file *file, struct io *io, int64_t *offset,
-			long (*transfer)(struct file *file, struct io *io, int64_t *offset))
+                        long (*transfer)(struct file *file, struct io *io, int64_t *offset))
 {
 	int64_t end;
 	if (*offset < 0 || add_overflows(*offset, io->remaining, &end))
@@ -136,7 +141,7 @@ static long transfer_at(struct file *file, struct io *io, int64_t *offset,
 }
 
 static long transfer_run(struct file *file, struct io *io, int64_t *offset,
-			 long (*transfer)(struct file *file, struct io *io, int64_t *offset))
+                         long (*transfer)(struct file *file, struct io *io, int64_t *offset))
 {
 	if (file->flags & LX_O_NONBLOCK)
 		io->flags |= IO_NONBLOCK;

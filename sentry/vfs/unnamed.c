@@ -8,10 +8,10 @@
 
 /* They last as long as the kernel, and so have no `release`. */
 static const struct filesystem_operations hidden_operations[HIDDEN_FILESYSTEM_COUNT] = {
-	[HIDDEN_ANONYMOUS] = {.name = "anon_inodefs", .magic = LX_ANON_INODE_FS_MAGIC},
-	[HIDDEN_PIPES] = {.name = "pipefs", .magic = LX_PIPEFS_MAGIC},
-	[HIDDEN_SOCKETS] = {.name = "sockfs", .magic = LX_SOCKFS_MAGIC},
-	[HIDDEN_NAMESPACES] = {.name = "nsfs", .magic = LX_NSFS_MAGIC},
+        [HIDDEN_ANONYMOUS] = {.name = "anon_inodefs", .magic = LX_ANON_INODE_FS_MAGIC},
+        [HIDDEN_PIPES] = {.name = "pipefs", .magic = LX_PIPEFS_MAGIC},
+        [HIDDEN_SOCKETS] = {.name = "sockfs", .magic = LX_SOCKFS_MAGIC},
+        [HIDDEN_NAMESPACES] = {.name = "nsfs", .magic = LX_NSFS_MAGIC},
 };
 
 static void unnamed_release(struct inode *inode)
@@ -30,12 +30,12 @@ static int unnamed_set_attributes(struct inode *inode, const struct attribute_ch
 }
 
 static const struct inode_operations unnamed_operations = {
-	.release = unnamed_release,
-	.set_attributes = unnamed_set_attributes,
+        .release = unnamed_release,
+        .set_attributes = unnamed_set_attributes,
 };
 
 static int hidden_inode_new(enum hidden_filesystem kind, const struct inode_creation *creation,
-			    struct inode **out)
+                            struct inode **out)
 {
 	struct filesystem **filesystem = &kernel.vfs.hidden[kind];
 	if (!*filesystem) {
@@ -57,10 +57,10 @@ static int hidden_inode_new(enum hidden_filesystem kind, const struct inode_crea
 int inode_new_unnamed(struct task *task, uint32_t mode, struct inode **out)
 {
 	const struct inode_creation creation = {
-		.mode = mode, .user = task->cred->user.filesystem, .group = task->cred->group.filesystem};
+	        .mode = mode, .user = task->cred->user.filesystem, .group = task->cred->group.filesystem};
 	const enum hidden_filesystem kind = S_ISFIFO(mode)   ? HIDDEN_PIPES
-					    : S_ISSOCK(mode) ? HIDDEN_SOCKETS
-							     : HIDDEN_NAMESPACES;
+	                                    : S_ISSOCK(mode) ? HIDDEN_SOCKETS
+	                                                     : HIDDEN_NAMESPACES;
 	return hidden_inode_new(kind, &creation, out);
 }
 
@@ -77,7 +77,7 @@ static struct mount *unnamed_mount(void)
 }
 
 int file_new_unnamed(struct task *task, struct inode *inode, const char *label,
-		     const struct file_operations *operations, uint32_t flags, void *data, struct file **out)
+                     const struct file_operations *operations, uint32_t flags, void *data, struct file **out)
 {
 	struct mount *mount = unnamed_mount();
 	if (!mount)
@@ -97,7 +97,7 @@ int file_new_unnamed(struct task *task, struct inode *inode, const char *label,
 }
 
 int file_new_anonymous(struct task *task, const char *label, const struct file_operations *operations,
-		       uint32_t flags, void *data, struct file **out)
+                       uint32_t flags, void *data, struct file **out)
 {
 	struct inode **inode = &kernel.vfs.anonymous_inode;
 	if (!*inode)

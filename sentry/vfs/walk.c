@@ -185,10 +185,11 @@ int walk_start(struct walk *walk, struct task *task, int directory_fd, const cha
 	walk->flags = walk_flags;
 	walk->rest = name;
 
-	if (name[0] != '/' || (walk_flags & LX_RESOLVE_IN_ROOT))
+	const bool is_absolute = name[0] == '/';
+	if (!is_absolute || (walk_flags & LX_RESOLVE_IN_ROOT))
 		TRY(walk_set_origin(walk, directory_fd));
 	walk->root = path_ref(walk_flags & WALK_SCOPED ? &walk->at : &task->fs->root);
-	if (name[0] == '/')
+	if (is_absolute)
 		TRY(walk_move_to_root(walk));
 	return walk_to_last(walk);
 }
@@ -213,7 +214,7 @@ int path_resolve(struct task *task, int directory_fd, const char *name, uint32_t
 }
 
 int path_resolve_guest(struct task *task, int directory_fd, guest_addr name_addr, uint32_t walk_flags,
-		       struct path *out)
+                       struct path *out)
 {
 	char name[LX_PATH_MAX];
 	TRY(path_copy_in(task, name, name_addr));
@@ -221,7 +222,7 @@ int path_resolve_guest(struct task *task, int directory_fd, guest_addr name_addr
 }
 
 int path_resolve_optional(struct task *task, int directory_fd, guest_addr name_addr, uint32_t at_flags,
-			  struct path *out)
+                          struct path *out)
 {
 	if (!name_addr.value && (at_flags & LX_AT_EMPTY_PATH))
 		return path_resolve(task, directory_fd, "", WALK_EMPTY, out);

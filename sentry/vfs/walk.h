@@ -30,7 +30,7 @@ void walk_cleanup(struct walk *walk);
 
 /* Starts, and goes as far as walk_to_last. `name` must outlive the walk. */
 MUST_CHECK int walk_start(struct walk *walk, struct task *task, int directory_fd, const char *name,
-			  uint32_t walk_flags);
+                          uint32_t walk_flags);
 /* Goes on until `at` is the directory, searchable, in which `name` is the last name. */
 MUST_CHECK int walk_to_last(struct walk *walk);
 /* Looks up `name`, which is NAME_PLAIN, without moving. */

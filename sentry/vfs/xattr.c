@@ -16,7 +16,8 @@ static int user_xattr_check(struct task *task, struct inode *inode, bool writes)
 	const uint32_t mode = inode->attributes.mode;
 	if (!S_ISREG(mode) && !S_ISDIR(mode))
 		return writes ? -EPERM : -ENODATA;
-	if (writes && S_ISDIR(mode) && (mode & LX_S_ISVTX) && !cred_owns_file(task->cred, inode->attributes.user))
+	if (writes && S_ISDIR(mode) && (mode & LX_S_ISVTX) &&
+	    !cred_owns_file(task->cred, inode->attributes.user))
 		return -EPERM;
 	return inode_permission(inode, task->cred, writes ? ACCESS_WRITE : ACCESS_READ);
 }
@@ -30,7 +31,8 @@ static int xattr_check(struct task *task, struct inode *inode, const char *name,
 			return writes ? -EPERM : -ENODATA;
 	} else if (has_prefix(name, "security.")) {
 		const bool holds_capabilities = strcmp(name, "security.capability") == 0;
-		if (writes && !cred_capable(task->cred, holds_capabilities ? LX_CAP_SETFCAP : LX_CAP_SYS_ADMIN))
+		if (writes &&
+		    !cred_capable(task->cred, holds_capabilities ? LX_CAP_SETFCAP : LX_CAP_SYS_ADMIN))
 			return -EPERM;
 	} else {
 		return -EOPNOTSUPP;
@@ -49,7 +51,7 @@ int path_get_xattr(struct task *task, const struct path *path, const char *name,
 }
 
 int path_set_xattr(struct task *task, const struct path *path, const char *name, const struct bytes *value,
-		   uint32_t flags)
+                   uint32_t flags)
 {
 	struct inode *inode = path_inode(path);
 	if (mount_is_read_only(path->mount))

@@ -293,3 +293,24 @@ TEST(listmount_and_statmount_describe_mounts)
 	FAILS(syscall(NUMBER_OF_STATMOUNT, &request, &status, sizeof status - sizeof status.strings, 0),
 	      EOVERFLOW);
 }
+
+TEST(names_in_use_outlast_more_names_than_the_cache_holds)
+{
+	enum {
+		NAME_COUNT = 70000
+	};
+	enter_namespaces();
+	mount_tmpfs("many");
+	OK(mkdir("many/parent", 0755));
+	mount_tmpfs("many/parent/mounted");
+	make_file("many/first", "early");
+	for (int i = 0; i < NAME_COUNT; i++) {
+		char name[32];
+		snprintf(name, sizeof name, "many/%d", i);
+		OK(mknod(name, S_IFREG | 0644, 0));
+	}
+	expect_contents("many/first", "early");
+	assert_true(is_mountpoint("many/parent/mounted"));
+	OK(umount("many/parent/mounted"));
+	OK(umount("many"));
+}
