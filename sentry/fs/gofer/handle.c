@@ -205,6 +205,21 @@ void handle_unpin(struct gofer_inode *node)
 	evictable_add(node);
 }
 
+int handle_pin_nameless(struct gofer_inode *node)
+{
+	if (!node->pinned_as_nameless)
+		TRY(handle_pin(node));
+	node->pinned_as_nameless = true;
+	return 0;
+}
+
+void handle_name_found(struct gofer_inode *node)
+{
+	if (node->pinned_as_nameless)
+		handle_unpin(node);
+	node->pinned_as_nameless = false;
+}
+
 int gofer_call_on(struct gofer_inode *node, struct gofer_request *request, struct gofer_reply *reply)
 {
 	request->handle = TRY(handle_get(node));

@@ -25,6 +25,9 @@ MUST_CHECK int handle_get_opening(struct gofer_inode *node, struct host_fd *open
 /* Gets a handle and keeps it: for a file that is watched or has no name. -ENOSPC if too many are kept. */
 MUST_CHECK int handle_pin(struct gofer_inode *node);
 void handle_unpin(struct gofer_inode *node);
+/* Pins it once, until handle_name_found. */
+MUST_CHECK int handle_pin_nameless(struct gofer_inode *node);
+void handle_name_found(struct gofer_inode *node);
 
 /* Lets go of the inode's handle, if any, pinned or not. The Gofer hears of it with the next request. */
 void handle_drop(struct gofer_inode *node);

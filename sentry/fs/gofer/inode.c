@@ -170,5 +170,6 @@ int gofer_inode_place(struct gofer_inode *node, struct gofer_inode *directory, c
 		RB_INSERT(child_tree, &directory->children, node);
 	}
 	node->name_stamp = stamp;
+	handle_name_found(node);
 	return 0;
 }

@@ -45,6 +45,7 @@ struct gofer_inode {
 	/* handle.c */
 	uint32_t handle;
 	uint32_t pins;
+	bool pinned_as_nameless;
 	TAILQ_ENTRY(gofer_inode) handle_link;
 
 	/* file.c */

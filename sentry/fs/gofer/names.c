@@ -81,7 +81,8 @@ int gofer_create(struct inode *directory, const char *name, const struct inode_c
 		return error;
 	}
 	handle_adopt(node, request.new_handle);
-	TRY(name ? gofer_inode_place(node, parent, name, coherence_stamp(client)) : handle_pin(node));
+	TRY(name ? gofer_inode_place(node, parent, name, coherence_stamp(client))
+	         : handle_pin_nameless(node));
 
 	private_attributes_set(
 	        node, &(struct attribute_change){.mask = ATTRIBUTE_MODE | ATTRIBUTE_USER | ATTRIBUTE_GROUP,
@@ -139,7 +140,7 @@ int gofer_link(struct inode *directory, const char *name, struct inode *inode)
 static void name_loss_prepare(struct gofer_inode *node)
 {
 	if (node->open_count > 0) {
-		IGNORE(handle_pin(node));
+		IGNORE(handle_pin_nameless(node));
 		return;
 	}
 	descriptors_drop(node);
