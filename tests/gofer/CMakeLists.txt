@@ -1,0 +1,22 @@
+# The real sentry-gofer against a stand-in Sentry, on hosts that offer it more or less confinement.
+add_executable(gofer_wall stand_in.c wall.c)
+target_link_libraries(gofer_wall syscall_harness gofer_rpc PkgConfig::seccomp)
+target_compile_definitions(gofer_wall PRIVATE GOFER_PATH="$<TARGET_FILE:sentry-gofer>")
+add_dependencies(gofer_wall sentry-gofer)
+foreach(host as_is plain_user no_namespaces no_landlock)
+  add_test(NAME gofer/wall/${host} COMMAND gofer_wall)
+  set_tests_properties(gofer/wall/${host} PROPERTIES LABELS gofer TIMEOUT 120 ENVIRONMENT GOFER_TEST_HOST=${host})
+endforeach()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME gofer/sharing COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/sharing_test.py)
+set_tests_properties(gofer/sharing PROPERTIES LABELS gofer TIMEOUT 300 ENVIRONMENT SENTRY=${PROJECT_BINARY_DIR}/sentry)
+
+pkg_check_modules(fuse3 IMPORTED_TARGET fuse3)
+if(fuse3_FOUND)
+  add_executable(libfuse_mirror libfuse_mirror.c)
+  target_link_libraries(libfuse_mirror syscall_harness PkgConfig::fuse3)
+  add_test(NAME gofer/libfuse/native COMMAND libfuse_mirror)
+  add_test(NAME gofer/libfuse/sandbox COMMAND ${PROJECT_BINARY_DIR}/sentry run --user root $<TARGET_FILE:libfuse_mirror>)
+  set_tests_properties(gofer/libfuse/native gofer/libfuse/sandbox PROPERTIES LABELS gofer TIMEOUT 120)
+endif()
