@@ -8,6 +8,7 @@
 #include "sentry/attributes/system.h"
 #include "sentry/fs/pipe/limits.h"
 #include "sentry/futex/table.h"
+#include "sentry/mm/state.h"
 #include "sentry/net/state.h"
 #include "sentry/vfs/notify_state.h"
 #include "sentry/vfs/state.h"
@@ -32,6 +33,7 @@ struct kernel {
 	uint64_t comparison_keys[2]; /* random once kcmp has used them */
 	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
 
+	struct mm_state mm;
 	struct vfs_state vfs;
 	struct notify_state notify;
 	struct pipe_limits pipes;
