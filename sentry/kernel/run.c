@@ -6,6 +6,7 @@
 #include "sentry/kernel/tracee.h"
 #include "sentry/kernel/x86_64/calls.h"
 #include "sentry/mm/mm.h"
+#include "sentry/rewrite/rewrite.h"
 #include "sentry/security/seccomp.h"
 #include "sentry/signal/delivery.h"
 #include "sentry/syscalls/dispatch.h"
@@ -112,7 +113,10 @@ static void run_once(struct task *task)
 		return;
 	}
 	if (trap.kind == TRAP_SYSCALL) {
+		const guest_addr syscall_end = registers_instruction(&task->registers);
+		const int32_t number = registers_syscall(&task->registers);
 		serve_syscall(task);
+		rewrite_review(task, syscall_end.value, number);
 		return;
 	}
 
@@ -121,6 +125,7 @@ static void run_once(struct task *task)
 		registers_set_result(&task->registers, -ENOSYS);
 	else if (trap.kind == TRAP_FAULT && !task->killed)
 		serve_fault(task, &trap);
+	rewrite_review(task, 0, NO_SYSCALL);
 }
 
 void task_run(struct task *task)
