@@ -4,6 +4,8 @@
  */
 #include "abi/personality.h"
 #include "base/host.h"
+#include "base/memory.h"
+#include "sentry/kernel/kernel.h"
 #include "sentry/kernel/task.h"
 #include "sentry/loader/stack.h"
 #include "sentry/loader/x86_64/machine.h"
@@ -147,9 +149,12 @@ static int map_stack(const struct mm_editor *editor, const struct stack_contents
 
 static int map_vdso(const struct mm_editor *editor, uint64_t *image_address)
 {
-	static struct memory_object object;
-	if (object.references == 0)
-		memory_object_init(&object, NULL, vdso_host_fd(), memory_identity_new());
+	if (!kernel.mm.vdso) {
+		kernel.mm.vdso = memory_new(struct memory_object);
+		if (!kernel.mm.vdso)
+			return -ENOMEM;
+		memory_object_init(kernel.mm.vdso, NULL, vdso_host_fd(), memory_identity_new());
+	}
 
 	struct range range;
 	TRY(mm_place(editor->mm, (struct placement){.length = vdso_size_bytes()}, &range));
@@ -157,7 +162,7 @@ static int map_vdso(const struct mm_editor *editor, uint64_t *image_address)
 	        .protection = LX_PROT_READ | LX_PROT_EXEC,
 	        .max_protection = LX_PROT_ALL,
 	        .flags = REGION_FIXED_SIZE,
-	        .object = &object,
+	        .object = kernel.mm.vdso,
 	        .name = "[vdso]",
 	};
 	TRY(mm_map(editor, range, &attributes));

@@ -2,6 +2,7 @@
 #include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
 #include "sentry/mm/region.h"
+#include "sentry/rewrite/rewrite.h"
 
 int mm_futex_key(struct mm *mm, guest_addr address, bool shared, struct futex_key *out)
 {
@@ -67,6 +68,8 @@ static long copy_by_force(const struct forced_copy *copy, uint64_t address, size
 		return -EFAULT;
 
 	const struct platform_range page = {GUEST_ADDR(align_down(address, LX_PAGE_SIZE)), LX_PAGE_SIZE};
+	rewrite_withdraw(&(struct mm_editor){.mm = copy->mm, .thread = copy->stopped},
+	                 (struct range){page.start.value, page.start.value + page.length});
 	if (platform_protect(copy->stopped, page, region->attributes.protection | needed) < 0)
 		return -EFAULT;
 	const long copied =

@@ -4,6 +4,7 @@
 #include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
 #include "sentry/mm/operations.h"
+#include "sentry/rewrite/rewrite.h"
 #include "sentry/vfs/file.h"
 
 #define PUNCH_HOLE (LX_FALLOC_FL_PUNCH_HOLE | LX_FALLOC_FL_KEEP_SIZE)
@@ -31,6 +32,7 @@ static int change_inheritance(const struct mm_editor *editor, struct range part,
 	const uint32_t flag = omits ? REGION_OMIT_ON_FORK : REGION_ZERO_ON_FORK;
 	const bool sets = advice == ADVICE_OMIT_ON_FORK || advice == ADVICE_ZERO_ON_FORK;
 
+	rewrite_withdraw(editor, part);
 	int result = regions_isolate(editor->mm, part);
 	if (result == 0)
 		result = platform_advise(editor->thread, range_for_platform(part), advice);
@@ -61,6 +63,7 @@ static int advise_part(const struct mm_editor *editor, const struct region *regi
 	case LX_MADV_DONTNEED_LOCKED:
 		if ((locked && advice != LX_MADV_DONTNEED_LOCKED) || (advice == LX_MADV_FREE && !anonymous))
 			return -EINVAL;
+		rewrite_withdraw(editor, part);
 		return platform_advise(editor->thread, range_for_platform(part), ADVICE_DISCARD);
 	case LX_MADV_DONTFORK:
 		return change_inheritance(editor, part, ADVICE_OMIT_ON_FORK);

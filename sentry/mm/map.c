@@ -1,6 +1,7 @@
 #include "sentry/mm/map.h"
 
 #include "sentry/kernel/task.h"
+#include "sentry/rewrite/rewrite.h"
 #include "sentry/security/cred.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
@@ -131,6 +132,7 @@ static int replace_isolated(const struct mm_editor *editor, struct range range,
 	OWNED(region) *region = region_new(range, attributes);
 	if (!region)
 		return -ENOMEM;
+	rewrite_withdraw(editor, range);
 	TRY(map_on_platform(editor, region));
 	regions_remove(editor->mm, range);
 	region_insert(editor->mm, TAKE(region));
@@ -141,7 +143,7 @@ int mm_map_approved(const struct mm_editor *editor, struct range range,
                     const struct region_attributes *attributes)
 {
 	struct mm *mm = editor->mm;
-	if (mm->region_count > MM_MAX_REGIONS)
+	if (!regions_have_room(mm, 0))
 		return -ENOMEM;
 	int result = regions_isolate(mm, range);
 	if (result == 0)
@@ -177,6 +179,7 @@ int mm_unmap(const struct mm_editor *editor, struct range range)
 		return 0;
 	TRY(range_check_unsealed(mm, range));
 
+	rewrite_withdraw(editor, range);
 	int result = regions_isolate(mm, range);
 	if (result == 0)
 		result = platform_unmap(editor->thread, range_for_platform(range));
@@ -189,8 +192,7 @@ int mm_unmap(const struct mm_editor *editor, struct range range)
 
 void mm_populate(const struct mm_editor *editor, struct range range)
 {
-	FOR_EACH_REGION(region, editor->mm, range)
-	{
+	FOR_EACH_REGION (region, editor->mm, range) {
 		if (region->attributes.protection & LX_PROT_READ)
 			IGNORE(platform_advise(editor->thread,
 			                       range_for_platform(region_overlap(region, range)),

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/host.h"
 #include "base/memory.h"
+#include "sentry/kernel/kernel.h"
 
 /* No filesystem has this device number. */
 #define ANONYMOUS_DEVICE UINT64_MAX
@@ -35,8 +36,7 @@ void memory_object_init(struct memory_object *object, const struct memory_object
 
 struct memory_identity memory_identity_new(void)
 {
-	static uint64_t last_inode;
-	return (struct memory_identity){.device = ANONYMOUS_DEVICE, .inode = ++last_inode};
+	return (struct memory_identity){.device = ANONYMOUS_DEVICE, .inode = ++kernel.mm.last_identity};
 }
 
 int memory_object_from_host_fd(int host_fd, struct memory_identity identity, struct memory_object **out)

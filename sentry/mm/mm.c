@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "sentry/kernel/task.h"
 #include "sentry/mm/region.h"
+#include "sentry/rewrite/rewrite.h"
 #include "sentry/vfs/file.h"
 #include "sentry/vfs/inode.h"
 
@@ -40,6 +41,8 @@ void mm_unref(struct mm *mm)
 {
 	if (--mm->references > 0)
 		return;
+	rewrites_free(mm->rewrites);
+	aio_contexts_clear(&mm->aio_contexts);
 	struct region *region = region_after(mm, 0);
 	while (region) {
 		struct region *next = region_next(region);
@@ -74,9 +77,9 @@ static int mm_copy(const struct mm *parent, struct platform_space *space, struct
 	OWNED(mm) *child = NULL;
 	TRY(mm_new(space, &child));
 	TRY(copy_regions(child, parent));
+	TRY(rewrites_copy(parent->rewrites, &child->rewrites));
 	TRY(mm_set_executable(child, parent->executable));
 	child->placement_ceiling = parent->placement_ceiling;
-	child->membarrier_state = parent->membarrier_state;
 	child->layout = parent->layout;
 	child->auxiliary_word_count = parent->auxiliary_word_count;
 	memcpy(child->auxiliary_vector, parent->auxiliary_vector, sizeof child->auxiliary_vector);
@@ -162,9 +165,4 @@ struct bytes mm_auxiliary_vector(const struct mm *mm)
 {
 	return (struct bytes){(const uint8_t *)mm->auxiliary_vector,
 	                      mm->auxiliary_word_count * sizeof(uint64_t)};
-}
-
-uint32_t *mm_membarrier_state(struct mm *mm)
-{
-	return &mm->membarrier_state;
 }

@@ -121,6 +121,3 @@ struct mm_usage mm_usage(const struct mm *mm);
 /* /proc/PID/exe and auxv. */
 struct file *mm_executable(const struct mm *mm);
 struct bytes mm_auxiliary_vector(const struct mm *mm);
-
-/* What membarrier keeps for each address space: inherited by fork, zero after exec. */
-uint32_t *mm_membarrier_state(struct mm *mm);

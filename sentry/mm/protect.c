@@ -1,6 +1,7 @@
 /* Changing the attributes of regions in place: mprotect, mseal and mbind. */
 #include "sentry/kernel/task.h"
 #include "sentry/mm/operations.h"
+#include "sentry/rewrite/rewrite.h"
 
 static int check_protection(const struct mm_editor *editor, const struct region *region, struct range part,
                             uint32_t protection)
@@ -21,6 +22,7 @@ static int check_protection(const struct mm_editor *editor, const struct region 
 
 static int protect_part(const struct mm_editor *editor, struct range part, uint32_t protection)
 {
+	rewrite_withdraw(editor, part);
 	TRY(regions_isolate(editor->mm, part));
 	TRY(platform_protect(editor->thread, range_for_platform(part), protection));
 	struct region *region = region_at(editor->mm, part.start);
@@ -73,8 +75,8 @@ int mm_seal(struct task *task, struct range range)
 	if (range_mapped_until(mm, range) < range.end)
 		return -ENOMEM;
 	TRY(regions_isolate(mm, range));
-	FOR_EACH_REGION(region, mm, range)
-	region->attributes.flags |= REGION_SEALED;
+	FOR_EACH_REGION (region, mm, range)
+		region->attributes.flags |= REGION_SEALED;
 	regions_merge(mm, range);
 	return 0;
 }
@@ -87,8 +89,8 @@ int mm_set_policy(struct task *task, struct range range, struct memory_policy po
 	if (range_is_free(mm, range) || (has_hole && policy.mode != LX_MPOL_DEFAULT))
 		return -EFAULT;
 	TRY(regions_isolate(mm, range));
-	FOR_EACH_REGION(region, mm, range)
-	region->attributes.policy = policy;
+	FOR_EACH_REGION (region, mm, range)
+		region->attributes.policy = policy;
 	regions_merge(mm, range);
 	return 0;
 }

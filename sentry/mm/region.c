@@ -1,6 +1,7 @@
 #include "sentry/mm/region.h"
 
 #include "base/memory.h"
+#include "sentry/kernel/kernel.h"
 #include "sentry/vfs/file.h"
 
 static struct region *region_of(struct span *span)
@@ -38,8 +39,7 @@ bool range_is_free(const struct mm *mm, struct range range)
 uint64_t range_mapped_until(const struct mm *mm, struct range range)
 {
 	uint64_t reached = range.start;
-	FOR_EACH_REGION(region, mm, range)
-	{
+	FOR_EACH_REGION (region, mm, range) {
 		if (region->span.start > reached)
 			break;
 		reached = region->span.end;
@@ -50,8 +50,7 @@ uint64_t range_mapped_until(const struct mm *mm, struct range range)
 uint64_t range_bytes_with(const struct mm *mm, struct range range, uint32_t flags)
 {
 	uint64_t bytes = 0;
-	FOR_EACH_REGION(region, mm, range)
-	{
+	FOR_EACH_REGION (region, mm, range) {
 		if ((region->attributes.flags & flags) == flags)
 			bytes += range_length(region_overlap(region, range));
 	}
@@ -161,12 +160,17 @@ void region_set(struct mm *mm, struct region *region, uint32_t protection, uint3
 	account_usage(mm, region, 1);
 }
 
+bool regions_have_room(const struct mm *mm, uint32_t count)
+{
+	return (int64_t)mm->region_count + count <= kernel.mm.max_regions;
+}
+
 static int split_at(struct mm *mm, uint64_t address)
 {
 	struct region *region = region_at(mm, address);
 	if (!region || region->span.start == address)
 		return 0;
-	if (mm->region_count >= MM_MAX_REGIONS)
+	if (!regions_have_room(mm, 1))
 		return -ENOMEM;
 
 	const struct region_attributes attributes = region_attributes_from(region, address);

@@ -8,6 +8,7 @@
 #include "base/fiber.h"
 #include "base/math.h"
 #include "platform/platform.h"
+#include "sentry/aio/aio.h"
 #include "sentry/mm/mm.h"
 #include "sentry/mm/policy.h"
 #include "sentry/mm/span_tree.h"
@@ -62,7 +63,7 @@ struct mm {
 	uint64_t placement_ceiling; /* mappings go top-down from here */
 	bool locks_new_regions;     /* MCL_FUTURE */
 	bool locks_lazily;          /* with MCL_ONFAULT */
-	uint32_t membarrier_state;
+	struct aio_contexts aio_contexts;
 
 	struct mm_layout layout;
 	struct file *executable;   /* closed to writers while it is here */
@@ -133,7 +134,10 @@ void region_insert(struct mm *mm, struct region *region);
 /* Keeps the accounts right. */
 void region_set(struct mm *mm, struct region *region, uint32_t protection, uint32_t flags);
 
-/* Splits regions so that none crosses either end of the range. -ENOMEM past MM_MAX_REGIONS. */
+/* Whether so many more regions stay within vm.max_map_count. */
+bool regions_have_room(const struct mm *mm, uint32_t count);
+
+/* Splits regions so that none crosses either end of the range. -ENOMEM if there is no room. */
 MUST_CHECK int regions_isolate(struct mm *mm, struct range range);
 /* Frees the regions of an isolated range. */
 void regions_remove(struct mm *mm, struct range range);

@@ -1,6 +1,7 @@
 /* mremap and remap_file_pages. */
 #include "sentry/kernel/task.h"
 #include "sentry/mm/operations.h"
+#include "sentry/rewrite/rewrite.h"
 
 /* A move splits and adds regions as it goes, and must not run out of them half-way. */
 #define REGIONS_NEEDED_TO_MOVE 4
@@ -54,7 +55,7 @@ static int move_region(const struct mm_editor *editor, struct range from, uint64
 static int move_and_extend(const struct mm_editor *editor, struct range old, struct range target)
 {
 	struct mm *mm = editor->mm;
-	if (mm->region_count + REGIONS_NEEDED_TO_MOVE > MM_MAX_REGIONS)
+	if (!regions_have_room(mm, REGIONS_NEEDED_TO_MOVE))
 		return -ENOMEM;
 
 	const struct range added = {target.start + range_length(old), target.end};
@@ -66,6 +67,7 @@ static int move_and_extend(const struct mm_editor *editor, struct range old, str
 	if (old.start == old.end)
 		return 0;
 
+	rewrite_withdraw(editor, old);
 	int result = regions_isolate(mm, old);
 	if (result == 0)
 		result = move_region(editor, old, target.start);
@@ -194,8 +196,7 @@ int mm_remap_offset(struct task *task, struct range range, uint64_t offset)
 	if (!first || !region_has(first, REGION_SHARED) || range_mapped_until(editor.mm, range) < range.end)
 		return -EINVAL;
 	struct region_attributes attributes = first->attributes;
-	FOR_EACH_REGION(region, editor.mm, range)
-	{
+	FOR_EACH_REGION (region, editor.mm, range) {
 		if (region->attributes.object != attributes.object ||
 		    region->attributes.flags != attributes.flags ||
 		    region->attributes.protection != attributes.protection)
