@@ -170,13 +170,6 @@ static int show_file_counts(const struct synthetic_access *access UNUSED, struct
 	return 0;
 }
 
-/* It bounds the sandbox, so the sandbox's own root may not raise it. */
-static int show_task_limit(const struct synthetic_access *access UNUSED, struct text *out)
-{
-	text_printf(out, "%u\n", kernel.task_limit);
-	return 0;
-}
-
 /* The page cache is the host's. What the Sentry caches is names, and with them inodes. */
 static int drop_caches_store(const struct synthetic_access *access UNUSED, struct bytes text)
 {
@@ -189,10 +182,13 @@ static int drop_caches_store(const struct synthetic_access *access UNUSED, struc
 }
 
 // clang-format off
+#define FIELDS(type, first, count, lowest, highest) \
+	&(const struct tunable){of_##type, offsetof(struct type, first), sizeof(((struct type *)NULL)->first), \
+				count, lowest, highest}
+#define REPORTED(name, type, field) {name, S_IFREG | 0444, .show = tunable_show, .detail = FIELDS(type, field, 1, 0, 0)}
 #define NUMBERS(name, type, first, count, lowest, highest, writer) \
 	{name, S_IFREG | 0644, .show = tunable_show, .store = (writer), \
-	 .detail = &(const struct tunable){of_##type, offsetof(struct type, first), \
-	                                   sizeof(((struct type *)NULL)->first), count, lowest, highest}}
+	 .detail = FIELDS(type, first, count, lowest, highest)}
 #define NUMBER(name, type, field, lowest, highest) NUMBERS(name, type, field, 1, lowest, highest, tunable_store)
 #define UTS_NAME(name, field) \
 	{name, S_IFREG | 0644, .argument = offsetof(struct uts_namespace, field), .show = uts_name_show, \
@@ -216,6 +212,8 @@ static const struct synthetic_entry inotify_entries[] = {
 };
 
 static const struct synthetic_entry fs_entries[] = {
+        NUMBER("aio-max-nr", kernel, mm.aio_max_events, 0, UINT64_MAX),
+        REPORTED("aio-nr", kernel, mm.aio_event_count),
         SYNTHETIC_NUMBER("file-max", INT64_MAX),
         SYNTHETIC_FILE("file-nr", show_file_counts),
         SYNTHETIC_DIRECTORY("inotify", inotify_entries),
@@ -272,7 +270,8 @@ static const struct synthetic_entry kernel_entries[] = {
         NUMBER("shmmax", ipc_limits, shmmax, 0, UINT64_MAX),
         NUMBER("shmmni", ipc_limits, shmmni, 0, IPC_MAX_IDENTIFIERS),
         SYNTHETIC_NUMBER("tainted", 0),
-        SYNTHETIC_FILE("threads-max", show_task_limit),
+        /* It bounds the sandbox, so the sandbox's own root may not raise it. */
+        REPORTED("threads-max", kernel, task_limit),
         SYNTHETIC_CONSTANT("version", UTS_VERSION "\n"),
         {0},
 };
@@ -313,7 +312,7 @@ static const struct synthetic_entry net_entries[] = {
 
 static const struct synthetic_entry vm_entries[] = {
         {"drop_caches", S_IFREG | 0200, .store = drop_caches_store},
-        SYNTHETIC_NUMBER("max_map_count", MM_MAX_REGIONS),
+        NUMBER("max_map_count", kernel, mm.max_regions, 0, INT32_MAX),
         SYNTHETIC_NUMBER("min_free_kbytes", 0),
         SYNTHETIC_NUMBER("mmap_min_addr", MM_LOWEST_ADDRESS),
         SYNTHETIC_NUMBER("nr_hugepages", 0),
