@@ -37,3 +37,33 @@ struct lx_timezone {
 	int32_t minutes_west;
 	int32_t daylight_saving;
 };
+
+#define LX_TFD_NONBLOCK 0x800U
+#define LX_TFD_CLOEXEC 0x80000U
+#define LX_TFD_TIMER_CANCEL_ON_SET 2U
+#define LX_TFD_IOC_SET_TICKS 0x40085400U
+
+#define LX_ADJ_OFFSET_READONLY 0x2000U
+#define LX_ADJ_OFFSET_SINGLESHOT 0x0001U
+#define LX_ADJ_ADJTIME 0x8000U
+#define LX_STA_UNSYNC 0x0040
+#define LX_TIME_ERROR 5
+
+struct lx_timex {
+	uint32_t modes;
+	uint32_t padding0;
+	int64_t offset;
+	int64_t frequency;
+	int64_t maximum_error_us;
+	int64_t estimated_error_us;
+	int32_t status;
+	uint32_t padding1;
+	int64_t constant;
+	int64_t precision_us;
+	int64_t tolerance;
+	struct lx_timeval time;
+	int64_t tick_us;
+	int64_t pulse_statistics[8];
+	int32_t tai_seconds;
+	uint32_t padding2[11];
+};

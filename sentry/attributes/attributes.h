@@ -9,6 +9,7 @@
 
 #include "abi/resource.h"
 #include "platform/platform.h"
+#include "sentry/mm/policy.h"
 #include "sentry/time/interval_timer.h"
 
 struct cred;
@@ -42,6 +43,7 @@ struct usage {
 
 struct task_attributes {
 	struct scheduling scheduling;
+	struct memory_policy memory_policy;
 	uint32_t personality;
 	int32_t parent_death_signal;
 	bool no_new_privs;
@@ -52,7 +54,7 @@ struct task_attributes {
 	uint32_t seccomp_mode; /* 0 for none */
 	guest_addr robust_list;
 	struct usage usage; /* but for that of its present platform thread */
-	bool is_accounted; /* it has exited, and its process has its usage */
+	bool is_accounted;  /* it has exited, and its process has its usage */
 };
 
 struct process_attributes {
@@ -61,6 +63,7 @@ struct process_attributes {
 	struct user_namespace *memory_owner; /* counted: the namespace in which its program started */
 	bool huge_pages_disabled;
 	int32_t oom_score_adjustment;
+	uint32_t barrier_registrations;  /* membarrier's commands */
 	struct interval_timer cpu_limit; /* runs while RLIMIT_CPU is finite */
 	struct process_timers *timers;   /* NULL until it has any */
 	struct usage exited_threads;
