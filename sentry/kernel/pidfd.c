@@ -3,6 +3,8 @@
 #include "abi/process.h"
 #include "base/text.h"
 #include "sentry/kernel/lifecycle.h"
+#include "sentry/namespace/file.h"
+#include "sentry/security/cred.h"
 #include "sentry/vfs/file.h"
 
 static void pidfd_release(struct file *file)
@@ -20,6 +22,44 @@ static uint32_t pidfd_poll(struct file *file)
 	return has_exited ? LX_POLL_READABLE : 0;
 }
 
+/* NULL for a command that names no kind of namespace that we have. */
+static struct namespace *namespace_for_command(const struct task *target, uint32_t command)
+{
+	switch (command) {
+	case LX_PIDFD_GET_IPC_NAMESPACE:
+		return task_namespace(target, NAMESPACE_IPC);
+	case LX_PIDFD_GET_MNT_NAMESPACE:
+		return task_namespace(target, NAMESPACE_MOUNT);
+	case LX_PIDFD_GET_NET_NAMESPACE:
+		return task_namespace(target, NAMESPACE_NET);
+	case LX_PIDFD_GET_PID_NAMESPACE:
+		return task_namespace(target, NAMESPACE_PID);
+	case LX_PIDFD_GET_PID_FOR_CHILDREN_NAMESPACE:
+		return &target->namespaces->pid_for_children->namespace;
+	case LX_PIDFD_GET_USER_NAMESPACE:
+		return task_namespace(target, NAMESPACE_USER);
+	case LX_PIDFD_GET_UTS_NAMESPACE:
+		return task_namespace(target, NAMESPACE_UTS);
+	default:
+		return NULL;
+	}
+}
+
+static long pidfd_ioctl(struct task *task, struct file *file, uint32_t command, guest_addr argument)
+{
+	if (command < LX_PIDFD_GET_CGROUP_NAMESPACE || command > LX_PIDFD_GET_UTS_NAMESPACE)
+		return -ENOTTY;
+	if (argument.value)
+		return -EINVAL;
+	const struct task *target = ((const struct pid *)file->data)->task;
+	if (!target || !target->namespaces)
+		return -ESRCH;
+	if (!task_may_inspect(task, target, INSPECT_BY_FILESYSTEM_IDS))
+		return -EACCES;
+	struct namespace *namespace = namespace_for_command(target, command);
+	return namespace ? namespace_open_fd(task, namespace) : -EOPNOTSUPP;
+}
+
 static void pidfd_describe(struct file *file, struct text *out)
 {
 	const struct pid *pid = file->data;
@@ -34,6 +74,7 @@ static void pidfd_describe(struct file *file, struct text *out)
 static const struct file_operations pidfd_operations = {
         .release = pidfd_release,
         .poll = pidfd_poll,
+        .ioctl = pidfd_ioctl,
         .describe = pidfd_describe,
 };
 

@@ -1,9 +1,12 @@
 /* Descriptors for processes. */
 #include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "tests/syscalls/process/support.h"
 
 #define WAIT_BY_PIDFD 3
+#define GET_UTS_NAMESPACE 0xff0a
 
 static long open_pidfd(pid_t pid, unsigned flags)
 {
@@ -68,4 +71,20 @@ TEST(pidfd_getfd_duplicates_another_process_s_file)
 	channel_send(channel, 42);
 	assert_int_equal(channel_receive(channel), 42);
 	end_sleeper(child);
+}
+
+TEST(a_pidfd_leads_to_the_process_s_namespaces)
+{
+	const int pidfd = OK(open_pidfd(getpid(), 0));
+	const int fd = ioctl(pidfd, GET_UTS_NAMESPACE, 0);
+	/* Before Linux 6.11 the command is unknown. */
+	if (fd < 0 && errno == ENOTTY)
+		errno = ENOSYS;
+	require_host_support(fd);
+	struct stat by_pidfd;
+	struct stat by_path;
+	OK(fstat(fd, &by_pidfd));
+	OK(stat("/proc/self/ns/uts", &by_path));
+	assert_int_equal(by_pidfd.st_ino, by_path.st_ino);
+	FAILS(ioctl(pidfd, GET_UTS_NAMESPACE, 1), EINVAL);
 }
