@@ -27,6 +27,8 @@ static int walk_move(struct walk *walk, const struct path *to)
 {
 	if ((walk->flags & LX_RESOLVE_NO_XDEV) && walk->at.mount && walk->at.mount != to->mount)
 		return -EXDEV;
+	if (!(walk->flags & WALK_UNMOUNTING))
+		to->mount->expiring = false;
 	path_assign(&walk->at, to);
 	return 0;
 }
@@ -198,8 +200,6 @@ int walk_finish(struct walk *walk)
 {
 	while (TRY(walk_step(walk, (walk->flags & WALK_FOLLOW) || walk->has_trailing_slash)))
 		TRY(walk_to_last(walk));
-	if (!(walk->flags & WALK_UNMOUNTING))
-		walk->at.mount->expiring = false;
 	const bool needs_directory = (walk->flags & WALK_DIRECTORY) || walk->has_trailing_slash;
 	return needs_directory && !S_ISDIR(path_inode(&walk->at)->attributes.mode) ? -ENOTDIR : 0;
 }
