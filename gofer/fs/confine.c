@@ -99,9 +99,9 @@ bool confine_enter_namespaces(struct server *server)
 
 static int mount_detach(int fd, uint64_t restrictions)
 {
-	OWNED(host_fd)
-	tree = {TRY(host_call(SYS_open_tree, fd, "",
-	                      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE))};
+	const int opened = TRY(host_call(SYS_open_tree, fd, "",
+	                                 OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
+	OWNED(host_fd) tree = {opened};
 	const struct mount_attr attributes = {.attr_set =
 	                                              MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID | restrictions};
 	TRY(host_call(SYS_mount_setattr, tree.number, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes,

@@ -260,9 +260,9 @@ int node_open(const struct server *server, const struct node *node, uint32_t fla
 
 	const int mode = !writes ? O_RDONLY : flags & GOFER_OPEN_READ ? O_RDWR : O_WRONLY;
 	/* O_NONBLOCK, so that a host program's lease cannot stall the Gofer. */
-	OWNED(host_fd)
-	file = {TRY(
-	        host_call(SYS_openat, AT_FDCWD, fd_name_of(node->fd).text, mode | O_NONBLOCK | O_CLOEXEC))};
+	const int opened = TRY(
+	        host_call(SYS_openat, AT_FDCWD, fd_name_of(node->fd).text, mode | O_NONBLOCK | O_CLOEXEC));
+	OWNED(host_fd) file = {opened};
 	if (writes)
 		TRY(node_shed_privileges(server, node));
 	return host_fd_take(&file);

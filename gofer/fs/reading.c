@@ -103,9 +103,9 @@ static void entry_append(struct call *call, const struct dirent64 *entry)
 /* Returns whether there may be more. */
 static int entries_append(struct call *call, uint64_t *offset)
 {
-	OWNED(host_fd)
-	directory = {TRY(host_call(SYS_openat, AT_FDCWD, fd_name_of(call->node->fd).text,
-	                           O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
+	const int opened = TRY(host_call(SYS_openat, AT_FDCWD, fd_name_of(call->node->fd).text,
+	                                 O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	OWNED(host_fd) directory = {opened};
 	if (*offset)
 		TRY(host_call(SYS_lseek, directory.number, *offset, SEEK_SET));
 

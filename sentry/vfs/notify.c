@@ -91,7 +91,7 @@ static void notify_move(const struct renaming *renaming)
 void notify_renamed(const struct renaming *renaming)
 {
 	notify_move(renaming);
-	if (renaming->flags & LX_RENAME_EXCHANGE)
+	if (renaming->replaced && renaming->flags & LX_RENAME_EXCHANGE)
 		notify_move(&(struct renaming){.old_directory = renaming->new_directory,
 		                               .old_name = renaming->new_name,
 		                               .moved = renaming->replaced,

@@ -24,14 +24,14 @@ static bool time_is_before(struct lx_timespec a, struct lx_timespec b)
 static void private_attributes_show(struct gofer_inode *node)
 {
 	struct inode_attributes *attributes = &node->inode.attributes;
-	const struct private_attributes *private = &node->private;
-	attributes->mode |= private->set_id_bits;
-	if (private->has_user)
-		attributes->user = private->user;
-	if (private->has_group)
-		attributes->group = private->group;
-	if (private->in_force && time_is_before(attributes->change_time, private->change_time))
-		attributes->change_time = private->change_time;
+	const struct private_attributes *inside = &node->inside;
+	attributes->mode |= inside->set_id_bits;
+	if (inside->has_user)
+		attributes->user = inside->user;
+	if (inside->has_group)
+		attributes->group = inside->group;
+	if (inside->in_force && time_is_before(attributes->change_time, inside->change_time))
+		attributes->change_time = inside->change_time;
 }
 
 void attributes_store(struct gofer_inode *node, const struct gofer_attributes *host, int64_t stamp)
@@ -125,22 +125,22 @@ int gofer_refresh(struct inode *inode)
 
 void private_attributes_set(struct gofer_inode *node, const struct attribute_change *change)
 {
-	struct private_attributes *private = &node->private;
+	struct private_attributes *inside = &node->inside;
 	struct inode_attributes *attributes = &node->inode.attributes;
 	if (change->mask & ATTRIBUTE_USER && change->user != attributes->user) {
-		private->has_user = true;
-		private->user = change->user;
+		inside->has_user = true;
+		inside->user = change->user;
 	}
 	if (change->mask & ATTRIBUTE_GROUP && change->group != attributes->group) {
-		private->has_group = true;
-		private->group = change->group;
+		inside->has_group = true;
+		inside->group = change->group;
 	}
 	if (change->mask & ATTRIBUTE_MODE)
-	private->set_id_bits = change->mode & SET_ID_BITS & ~attributes->mode;
+		inside->set_id_bits = change->mode & SET_ID_BITS & ~attributes->mode;
 
-	if (!private->in_force && node->indexed &&
-	    (private->has_user || private->has_group || private->set_id_bits)) {
-		private->in_force = true;
+	if (!inside->in_force && node->indexed &&
+	    (inside->has_user || inside->has_group || inside->set_id_bits)) {
+		inside->in_force = true;
 		gofer_inode_ref(node);
 	}
 	private_attributes_show(node);
@@ -148,9 +148,9 @@ void private_attributes_set(struct gofer_inode *node, const struct attribute_cha
 
 void private_attributes_unpin(struct gofer_inode *node)
 {
-	if (!node->private.in_force)
+	if (!node->inside.in_force)
 		return;
-	node->private.in_force = false;
+	node->inside.in_force = false;
 	gofer_inode_unref(node);
 }
 
@@ -158,7 +158,7 @@ static int mode_set(struct gofer_inode *node, uint32_t mode)
 {
 	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
 	TRY(gofer_call_on(node, &(struct gofer_request){.kind = GOFER_SET_MODE, .mode = mode}, &reply));
-	node->private.set_id_bits = 0;
+	node->inside.set_id_bits = 0;
 	return attributes_store_reply(node, &reply);
 }
 
@@ -186,7 +186,7 @@ static int change_apply(struct gofer_inode *node, const struct attribute_change 
 	if (change->mask & ATTRIBUTE_MODE)
 		TRY(mode_set(node, change->mode));
 	if (change->mask & (ATTRIBUTE_USER | ATTRIBUTE_GROUP))
-		node->private.change_time = timespec_from_ns(realtime_now_ns());
+		node->inside.change_time = timespec_from_ns(realtime_now_ns());
 	private_attributes_set(node, change);
 	return 0;
 }

@@ -118,6 +118,14 @@ static bool report_is_own(const struct own_change *change, const struct gofer_in
 	return false;
 }
 
+/* A file reports the change of its link count. A directory's removal shows only in its parent. */
+static bool report_hints_deletion(const struct gofer_inode *subject, const struct notification *report)
+{
+	if (gofer_inode_is_directory(subject))
+		return report->name && report->mask & (LX_IN_DELETE | LX_IN_MOVED_TO);
+	return !report->name && report->mask & LX_IN_ATTRIB;
+}
+
 /* The Gofer's handle keeps a deleted file alive, so the host never reports its end. */
 static void deletion_pass_on(struct gofer_inode *node)
 {
@@ -146,10 +154,18 @@ static void caches_update(struct gofer_inode *node, struct gofer_inode *subject,
 		descriptors_drop(subject);
 }
 
+/* The file that the report is about, as a new reference, or NULL if it has no record. */
+static struct gofer_inode *report_subject(struct gofer_inode *node, const struct notification *report)
+{
+	if (!report->name)
+		return gofer_inode_ref(node);
+	struct gofer_inode *child = gofer_child_find(node, report->name);
+	return child ? gofer_inode_ref(child) : NULL;
+}
+
 static void report_apply(struct gofer_inode *node, const struct notification *report)
 {
-	struct gofer_inode *found = report->name ? gofer_child_find(node, report->name) : node;
-	OWNED(gofer_inode) *subject = found ? gofer_inode_ref(found) : NULL;
+	OWNED(gofer_inode) *subject = report_subject(node, report);
 	if (report->mask & LX_IN_CLOSE_WRITE && subject && subject->expects_own_close) {
 		/* If both are watched, the file's own report follows its directory's. */
 		subject->expects_own_close = report->name && subject->watch;
@@ -161,11 +177,9 @@ static void report_apply(struct gofer_inode *node, const struct notification *re
 		coherence_watch_lost(node);
 		return;
 	}
-	const bool may_be_deleted =
-	        report->mask & (report->name ? LX_IN_DELETE | LX_IN_MOVED_TO : LX_IN_ATTRIB);
 	if (report->mask & LX_IN_ALL_EVENTS & ~LX_IN_DELETE_SELF)
 		notify_outside(&node->inode, report);
-	if (subject && may_be_deleted && !report->name == !gofer_inode_is_directory(subject))
+	if (subject && report_hints_deletion(subject, report))
 		deletion_pass_on(subject);
 }
 

@@ -160,7 +160,7 @@ static int chain_walk(struct gofer_inode *node, struct host_fd *opened)
 		else
 			handle_release(client, request.steps[i].new_handle);
 	}
-	if (error == 0 && request.flags)
+	if (error == 0 && opened && request.flags)
 		opened->number = host_fd_take(&reply.attached);
 	return error;
 }

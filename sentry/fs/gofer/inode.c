@@ -20,6 +20,7 @@ static int identity_compare(const struct gofer_inode *a, const struct gofer_inod
 
 static int name_compare(const struct gofer_inode *a, const struct gofer_inode *b)
 {
+	CHECK(a->name && b->name);
 	return strcmp(a->name, b->name);
 }
 

@@ -32,7 +32,7 @@ struct gofer_inode {
 	bool indexed; /* false once the file is known to be gone, and its number may be another's */
 	RB_ENTRY(gofer_inode) identity_link;
 	int64_t attributes_stamp;
-	struct private_attributes private;
+	struct private_attributes inside;
 	char *link_target;
 
 	/* One of its names, by which a handle can be had again. NULL for a root, and if none is known. */
