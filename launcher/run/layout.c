@@ -209,6 +209,9 @@ static int destination_check(struct layout *layout, const struct mount_option *o
 		return REFUSE(
 		        "%s %s: cannot mount over the sandbox's root; use --rootfs, or another destination",
 		        option->name, option->value);
+	if (strcmp(*out, "/dev") == 0 || strcmp(*out, "/dev/pts") == 0)
+		return REFUSE("%s %s: the sandbox needs its own %s; choose another destination", option->name,
+		              option->value, *out);
 	return 0;
 }
 
