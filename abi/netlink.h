@@ -71,7 +71,7 @@ struct lx_nlmsghdr {
 #define LX_NLM_F_MULTI 0x2U
 #define LX_NLM_F_ACK 0x4U
 #define LX_NLM_F_DUMP 0x300U
-#define LX_NLM_F_EXCL 0x200U
+#define LX_NLM_F_CREATE 0x400U
 #define LX_NLM_F_CAPPED 0x100U
 
 enum {

@@ -54,6 +54,13 @@ static inline struct ip_address ip_loopback(bool v4)
 	return v4 ? ip_from_v4(big_endian_32(0x7f000001)) : (struct ip_address){{0, 0, 0, big_endian_32(1)}};
 }
 
+/* 127.0.0.0/8 or ::1 */
+static inline bool ip_is_loopback(const struct ip_address *address)
+{
+	const struct ip_address v6 = ip_loopback(false);
+	return ip_is_v4(address) ? big_endian_32(address->words[3]) >> 24 == 0x7f : ip_equal(address, &v6);
+}
+
 /* Multicast, or 255.255.255.255. */
 static inline bool ip_is_group(const struct ip_address *address)
 {

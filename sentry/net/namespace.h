@@ -44,7 +44,7 @@ struct net_namespace {
 	struct net_tunables tunables;
 	struct loopback loopback;
 	TAILQ_HEAD(, socket) sockets;
-	LIST_HEAD(, netlink_socket) netlink_sockets; /* those that are bound */
+	LIST_HEAD(, netlink_socket) netlink_sockets;
 	RB_HEAD(abstract_tree, unix_socket) abstract_names;
 	RB_HEAD(port_tree, port) ports;
 	uint32_t last_automatic_name;

@@ -19,7 +19,7 @@ struct pty {
 };
 
 /* Makes `file`, which is open on a ptmx device, the master of a new pseudo-terminal. */
-MUST_CHECK int pty_open_master(struct task *task, struct file *file);
+MUST_CHECK int pty_open_master(struct task *task, struct file *file, uint32_t flags);
 
 extern const struct tty_driver pty_slave_driver;
 

@@ -213,7 +213,7 @@ static int find_devpts(const struct path *device, struct path *out)
 	return 0;
 }
 
-int pty_open_master(struct task *task, struct file *file)
+int pty_open_master(struct task *task, struct file *file, UNUSED uint32_t flags)
 {
 	OWNED(path) folder = {0};
 	TRY(find_devpts(&file->path, &folder));

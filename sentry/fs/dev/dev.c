@@ -2,6 +2,7 @@
 
 #include "sentry/fs/dev/memory_devices.h"
 #include "sentry/fs/devpts/devpts.h"
+#include "sentry/fs/fuse/fuse.h"
 #include "sentry/kernel/task.h"
 #include "sentry/tty/pty.h"
 #include "sentry/vfs/special.h"
@@ -10,10 +11,10 @@
 #define FOLDER_MODE (S_IFDIR | 0755)
 #define LINK_MODE (S_IFLNK | 0777)
 
-static int open_controlling_terminal(struct task *task, struct file *file)
+static int open_controlling_terminal(struct task *task, struct file *file, uint32_t flags)
 {
 	struct tty *tty = tty_controlling(task);
-	return tty ? tty_open(task, tty, file, LX_O_NOCTTY) : -ENXIO;
+	return tty ? tty_open(task, tty, file, flags | LX_O_NOCTTY) : -ENXIO;
 }
 
 /* Each has either `operations` or `open`. */
@@ -21,7 +22,7 @@ static const struct device {
 	const char *path;
 	uint32_t number;
 	const struct file_operations *operations;
-	int (*open)(struct task *task, struct file *file);
+	int (*open)(struct task *task, struct file *file, uint32_t flags);
 } devices[] = {
         {"/dev/null", LX_DEVICE(1, 3), .operations = &null_device_operations},
         {"/dev/zero", LX_DEVICE(1, 5), .operations = &zero_device_operations},
@@ -30,6 +31,7 @@ static const struct device {
         {"/dev/urandom", LX_DEVICE(1, 9), .operations = &urandom_device_operations},
         {"/dev/tty", LX_DEVICE(5, 0), .open = open_controlling_terminal},
         {"/dev/ptmx", PTY_MASTER_DEVICE, .open = pty_open_master},
+        {"/dev/fuse", FUSE_DEVICE, .open = fuse_device_open},
 };
 
 static const struct {
@@ -58,7 +60,7 @@ int device_open(struct task *task, struct file *file, uint32_t flags)
 		if (device->number != number)
 			continue;
 		if (device->open)
-			return device->open(task, file);
+			return device->open(task, file, flags);
 		file->operations = device->operations;
 		return 0;
 	}

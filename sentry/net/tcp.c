@@ -1,0 +1,283 @@
+/* TCP over loopback: two linked sockets that end, and are reset, the way that TCP's are. */
+#include "base/math.h"
+#include "sentry/net/inet.h"
+#include "sentry/net/stream.h"
+
+#define TCP_SEND_BYTES MIB
+#define TCP_RECEIVE_BYTES (128 * KIB)
+
+struct tcp_socket {
+	struct inet_socket inet;
+	bool has_fin; /* the peer will send no more */
+	bool was_reset;
+	bool unreported; /* connect has yet to tell how its attempt ended */
+
+	/* One that finds the backlog full waits its turn, where TCP would repeat its SYN. */
+	struct tcp_socket *awaited_listener;
+	TAILQ_ENTRY(tcp_socket) caller_link;
+	TAILQ_HEAD(, tcp_socket) callers;
+};
+
+static struct tcp_socket *tcp_of(const struct socket *socket)
+{
+	return (struct tcp_socket *)socket;
+}
+
+enum lx_tcp_state tcp_state(const struct socket *socket)
+{
+	const struct tcp_socket *self = tcp_of(socket);
+	if (socket->state == SOCKET_LISTENING)
+		return LX_TCP_LISTEN;
+	if (socket->state == SOCKET_CONNECTING)
+		return LX_TCP_SYN_SENT;
+	if (socket->state == SOCKET_IDLE || self->was_reset || (self->has_fin && socket->write_shut))
+		return LX_TCP_CLOSE;
+	return self->has_fin ? LX_TCP_CLOSE_WAIT : socket->write_shut ? LX_TCP_FIN_WAIT2 : LX_TCP_ESTABLISHED;
+}
+
+static void tcp_init(struct socket *socket)
+{
+	inet_init(socket);
+	socket->options.send_bytes = TCP_SEND_BYTES;
+	socket->options.receive_bytes = TCP_RECEIVE_BYTES;
+	TAILQ_INIT(&tcp_of(socket)->callers);
+}
+
+static void receive_fin(struct socket *socket)
+{
+	tcp_of(socket)->has_fin = socket->read_shut = true;
+	socket_wake(socket, SOCKET_ALL_EVENTS);
+}
+
+static void receive_reset(struct socket *socket)
+{
+	const enum lx_tcp_state state = tcp_state(socket);
+	if (state != LX_TCP_CLOSE)
+		socket->error = state == LX_TCP_CLOSE_WAIT ? -EPIPE : -ECONNRESET;
+	tcp_of(socket)->was_reset = socket->read_shut = socket->write_shut = true;
+	socket_wake(socket, SOCKET_ALL_EVENTS);
+}
+
+static void stop_calling(struct tcp_socket *self)
+{
+	if (self->awaited_listener)
+		TAILQ_REMOVE(&self->awaited_listener->callers, self, caller_link);
+	self->awaited_listener = NULL;
+}
+
+static void fail_attempt(struct tcp_socket *self, int error)
+{
+	struct socket *socket = &self->inet.socket;
+	stop_calling(self);
+	inet_disconnect(&self->inet);
+	socket->error = error;
+	socket->read_shut = socket->write_shut = true;
+	socket_wake(socket, SOCKET_ALL_EVENTS);
+}
+
+static void establish(struct tcp_socket *client, struct tcp_socket *listener)
+{
+	struct socket *socket;
+	stop_calling(client);
+	if (socket_new_pending(&listener->inet.socket, &socket) < 0) {
+		fail_attempt(client, -ECONNREFUSED);
+		return;
+	}
+	struct inet_socket *server = inet_of(socket);
+	server->options = listener->inet.options;
+	server->local = client->inet.remote;
+	server->remote = client->inet.local;
+	inet_share_port(server, &listener->inet);
+	stream_link(&client->inet.socket, socket);
+	socket_wake(&client->inet.socket, LX_POLL_WRITABLE);
+}
+
+static void admit_callers(struct socket *listener)
+{
+	struct tcp_socket *self = tcp_of(listener);
+	while (!TAILQ_EMPTY(&self->callers) && !socket_backlog_is_full(listener))
+		establish(TAILQ_FIRST(&self->callers), self);
+}
+
+/* Leaves its peer, its callers or the listener that it calls. */
+static void leave_others(struct socket *socket, bool aborts)
+{
+	struct tcp_socket *self = tcp_of(socket);
+	stop_calling(self);
+	inet_stop_receiving(&self->inet);
+	while (!TAILQ_EMPTY(&self->callers))
+		fail_attempt(TAILQ_FIRST(&self->callers), -ECONNREFUSED);
+	struct socket *peer = TAKE(socket->peer);
+	if (!peer)
+		return;
+	peer->peer = NULL;
+	if (aborts)
+		receive_reset(peer);
+	else
+		receive_fin(peer);
+}
+
+static void tcp_close(struct socket *socket)
+{
+	const struct lx_linger *linger = &socket->options.linger;
+	leave_others(socket, stream_readable_bytes(socket) > 0 || !socket->file ||
+	                             (linger->enabled && linger->seconds == 0));
+	inet_release_port(inet_of(socket));
+}
+
+/* Makes it as good as new, but for what it was bound to. */
+static void tcp_disconnect(struct socket *socket)
+{
+	struct tcp_socket *self = tcp_of(socket);
+	socket_drop_pending(socket);
+	leave_others(socket, true);
+	inet_disconnect(&self->inet);
+	socket->urgent = NULL;
+	packet_queue_clear(&socket->received);
+	socket->read_shut = socket->write_shut = false;
+	self->has_fin = self->was_reset = self->unreported = false;
+	socket_wake(socket, SOCKET_ALL_EVENTS);
+}
+
+static int begin_attempt(struct socket *socket, const struct socket_address *address)
+{
+	struct tcp_socket *self = tcp_of(socket);
+	struct inet_socket *inet = &self->inet;
+	struct route route;
+	TRY(inet_route(inet, address, &route));
+	if (!inet->port && inet_take_port(inet, 0) < 0)
+		return -EADDRNOTAVAIL;
+	inet->local.address = route.source;
+	inet->remote = route.destination;
+	socket->state = SOCKET_CONNECTING;
+	socket->error = 0;
+	socket->read_shut = socket->write_shut = false;
+	self->unreported = true;
+
+	struct inet_socket *listener = inet_find_receiver(socket, &inet->local, &inet->remote);
+	if (!listener) {
+		fail_attempt(self, -ECONNREFUSED);
+		return 0;
+	}
+	self->awaited_listener = tcp_of(&listener->socket);
+	TAILQ_INSERT_TAIL(&self->awaited_listener->callers, self, caller_link);
+	admit_callers(&listener->socket);
+	return 0;
+}
+
+static int finish_attempt(struct task *task, struct socket *socket, int if_unfinished)
+{
+	struct socket_timeout timeout = {.length_ns = socket->options.send_timeout_ns};
+	while (socket->state == SOCKET_CONNECTING) {
+		const int result = socket_wait(task, socket, &socket->waiters, LX_POLLOUT, &timeout);
+		TRY(result == -EAGAIN ? if_unfinished : result);
+	}
+	tcp_of(socket)->unreported = false;
+	if (socket->state != SOCKET_IDLE)
+		return 0;
+	socket->read_shut = socket->write_shut = false;
+	TRY(socket_take_error(socket));
+	return -ECONNABORTED;
+}
+
+static int tcp_connect(struct task *task, struct socket *socket, const struct socket_address *address)
+{
+	if (address->length < sizeof address->family)
+		return -EINVAL;
+	if (address->family == LX_AF_UNSPEC) {
+		tcp_disconnect(socket);
+		return 0;
+	}
+	if (tcp_of(socket)->unreported)
+		return finish_attempt(task, socket, -EALREADY);
+	if (socket->state != SOCKET_IDLE)
+		return -EISCONN;
+	TRY(begin_attempt(socket, address));
+	return socket->file->flags & LX_O_NONBLOCK ? -EINPROGRESS
+	                                           : finish_attempt(task, socket, -EINPROGRESS);
+}
+
+static int tcp_listen(UNUSED struct task *task, struct socket *socket)
+{
+	struct inet_socket *inet = inet_of(socket);
+	if (tcp_of(socket)->unreported)
+		return -EINVAL;
+	if (!inet->port)
+		TRY(inet_take_port(inet, 0));
+	return inet_start_receiving(inet);
+}
+
+static int tcp_name(const struct socket *socket, enum socket_name which, struct socket_address *out)
+{
+	const struct inet_socket *inet = inet_of(socket);
+	if (which == NAME_OF_PEER && (socket->state != SOCKET_CONNECTED || tcp_state(socket) == LX_TCP_CLOSE))
+		return -ENOTCONN;
+	*out = inet_show(socket, which != NAME_OF_SELF ? &inet->remote : &inet->local);
+	return 0;
+}
+
+static int tcp_shutdown(struct socket *socket, bool reading, bool writing)
+{
+	const enum lx_tcp_state state = tcp_state(socket);
+	if (state == LX_TCP_CLOSE)
+		return -ENOTCONN;
+	if (state == LX_TCP_LISTEN || state == LX_TCP_SYN_SENT) {
+		if (reading || state == LX_TCP_SYN_SENT)
+			tcp_disconnect(socket);
+		return 0;
+	}
+	if (writing && !socket->write_shut && socket->peer)
+		receive_fin(socket->peer);
+	socket->read_shut |= reading;
+	socket->write_shut |= writing;
+	socket_wake(socket, SOCKET_ALL_EVENTS);
+	return 0;
+}
+
+static long tcp_send(struct socket *socket, struct message *message)
+{
+	struct io *io = message->io;
+	if (message->flags & LX_MSG_FASTOPEN)
+		return -EOPNOTSUPP;
+	if (io->done == 0)
+		TRY(socket_take_error(socket));
+	if (socket->state == SOCKET_CONNECTING)
+		return -EAGAIN;
+	if (socket->state != SOCKET_CONNECTED || socket->write_shut)
+		return -EPIPE;
+	if (socket->peer) {
+		const long count = TRY(stream_send(socket, message));
+		net_count_packet(socket->net, count);
+		return count;
+	}
+	/* The peer has closed. A sender learns of that from the reset that its data brings back. */
+	if (io->remaining > 0)
+		receive_reset(socket);
+	return io_skip(io, socket->options.send_bytes);
+}
+
+static long tcp_receive(struct socket *socket, struct message *message)
+{
+	if (message->flags & LX_MSG_ERRQUEUE)
+		return -EAGAIN;
+	if (socket->state == SOCKET_LISTENING || (socket->state == SOCKET_IDLE && !socket->read_shut))
+		return -ENOTCONN;
+	return stream_receive(socket, message);
+}
+
+const struct socket_operations tcp_operations = {
+        .size = sizeof(struct tcp_socket),
+        .init = tcp_init,
+        .close = tcp_close,
+        .bind = inet_bind,
+        .connect = tcp_connect,
+        .name = tcp_name,
+        .send = tcp_send,
+        .receive = tcp_receive,
+        .poll = stream_poll,
+        .listen = tcp_listen,
+        .backlog_changed = admit_callers,
+        .shutdown = tcp_shutdown,
+        .set_option = inet_set_option,
+        .get_option = inet_get_option,
+};
