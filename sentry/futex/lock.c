@@ -19,8 +19,8 @@ static int take(struct futex_waiter *waiter, struct futex_word word, uint32_t va
 }
 
 /*
- * Looks at the word for a queued waiter. If the lock is busy, `owner` is set to who has it; one that was set
- * before shows that an owner which is gone has died, rather than never existed.
+ * Looks at the word for a queued waiter. If the lock is busy, `owner` is set to who has it. An owner that is
+ * gone has died if anyone was already waiting for it, and otherwise never existed.
  */
 static int attempt(struct futex_waiter *waiter, struct futex_word word, struct pid **owner)
 {
@@ -35,11 +35,8 @@ static int attempt(struct futex_waiter *waiter, struct futex_word word, struct p
 
 	const struct task *holder = task_find(task, tid);
 	if (!holder || holder->life >= TASK_ZOMBIE) {
-		if (*owner)
-			return take(waiter, word, value, LX_FUTEX_OWNER_DIED);
-		/* An owner that exits hands on its robust locks first, so a word that still names it is
-		 * stale. */
-		return -ESRCH;
+		const bool has_died = *owner || futex_first(&waiter->key) != waiter;
+		return has_died ? take(waiter, word, value, LX_FUTEX_OWNER_DIED) : -ESRCH;
 	}
 	pid_cleanup(owner);
 	*owner = pid_ref(holder->pid);

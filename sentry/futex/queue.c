@@ -35,6 +35,10 @@ int futex_word_key(struct task *task, struct futex_word word, struct futex_key *
 	if (!is_aligned(word.address.value, sizeof(uint32_t)))
 		return -EINVAL;
 	TRY(user_range_check(word.address, sizeof(uint32_t)));
+	/* A shared word needs a page behind it, which a mapping past the end of its file lacks. */
+	uint32_t unused;
+	if (word.shared)
+		TRY(futex_word_read(task, word, &unused));
 	return mm_futex_key(task->mm, word.address, word.shared, out);
 }
 

@@ -69,9 +69,10 @@ void user_namespace_unref(struct user_namespace *namespace)
 
 bool user_namespace_is_within(const struct user_namespace *namespace, const struct user_namespace *ancestor)
 {
-	while (namespace->level > ancestor->level)
-	namespace = namespace->namespace.owner;
-	return namespace == ancestor;
+	const struct user_namespace *above = namespace;
+	while (above->level > ancestor->level)
+		above = above->namespace.owner;
+	return above == ancestor;
 }
 
 uint32_t id_to_kernel(const struct user_namespace *namespace, enum id_kind kind, uint32_t inside)

@@ -36,6 +36,16 @@ TEST(bad_waits_are_refused)
 	FAILS(futex(word, FUTEX_REQUEUE, 0, -1, word + 1, 0), EINVAL);
 }
 
+TEST(shared_word_past_the_end_of_its_file_is_a_fault)
+{
+	const int fd = OK(memfd_create("empty", 0));
+	uint32_t *word = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	FAILS(wake_all(word), EFAULT);
+	FAILS(futex(shared_page(), FUTEX_REQUEUE, 1, 1, word, 0), EFAULT);
+	OK(ftruncate(fd, 4096));
+	assert_int_equal(wake_all(word), 0);
+}
+
 TEST(waits_time_out)
 {
 	uint32_t word = 0;

@@ -80,6 +80,15 @@ TEST(bad_clocks_and_addresses_are_refused)
 	FAILS(clock_settime(CLOCK_MONOTONIC, &(struct timespec){1, 0}), EINVAL);
 }
 
+TEST(plain_user_cannot_set_the_clock)
+{
+	if (geteuid() == 0)
+		OK(setuid(100));
+	const struct timespec now = from_ns(now_ns(CLOCK_REALTIME));
+	FAILS(clock_settime(CLOCK_REALTIME, &now), EPERM);
+	FAILS(syscall(SYS_settimeofday, NULL, NULL), EPERM);
+}
+
 TEST(adjtimex_reads_the_time)
 {
 	struct timex state = {0};
