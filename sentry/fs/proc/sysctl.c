@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "base/math.h"
+#include "sentry/fs/dev/memory_devices.h"
 #include "sentry/fs/devpts/devpts.h"
 #include "sentry/fs/inotify/inotify.h"
 #include "sentry/fs/proc/files.h"
@@ -13,6 +14,7 @@
 #include "sentry/kernel/task.h"
 #include "sentry/mm/mm.h"
 #include "sentry/namespace/uts.h"
+#include "sentry/net/message.h"
 #include "sentry/net/namespace.h"
 #include "sentry/vfs/fd_table.h"
 #include "sentry/vfs/mount.h"
@@ -237,8 +239,8 @@ static const struct synthetic_entry pty_entries[] = {
 /* Random bytes come from the host's generator, whose pool is always full. */
 static const struct synthetic_entry random_entries[] = {
         SYNTHETIC_FILE("boot_id", show_boot_id),
-        SYNTHETIC_NUMBER("entropy_avail", 256),
-        SYNTHETIC_NUMBER("poolsize", 256),
+        SYNTHETIC_NUMBER("entropy_avail", RANDOM_POOL_BITS),
+        SYNTHETIC_NUMBER("poolsize", RANDOM_POOL_BITS),
         SYNTHETIC_FILE("uuid", show_uuid),
         {0},
 };
@@ -253,7 +255,7 @@ static const struct synthetic_entry kernel_entries[] = {
         NUMBER("msgmax", ipc_limits, msgmax, 0, INT32_MAX),
         NUMBER("msgmnb", ipc_limits, msgmnb, 0, INT32_MAX),
         NUMBER("msgmni", ipc_limits, msgmni, 0, IPC_MAX_IDENTIFIERS),
-        SYNTHETIC_NUMBER("ngroups_max", 65536),
+        SYNTHETIC_NUMBER("ngroups_max", LX_NGROUPS_MAX),
         NUMBER("ns_last_pid", pid_namespace, last_number, 0, PID_MAX_HIGHEST),
         SYNTHETIC_CONSTANT("osrelease", UTS_RELEASE "\n"),
         SYNTHETIC_CONSTANT("ostype", UTS_SYSTEM_NAME "\n"),
@@ -277,6 +279,7 @@ static const struct synthetic_entry kernel_entries[] = {
 };
 
 static const struct synthetic_entry net_core_entries[] = {
+        SYNTHETIC_NUMBER("optmem_max", CONTROL_MAX_BYTES),
         NUMBER("rmem_default", net_tunables, default_receive_bytes, LX_PAGE_SIZE, GIB),
         NUMBER("rmem_max", net_tunables, max_receive_bytes, LX_PAGE_SIZE, GIB - 1),
         NUMBER("somaxconn", net_tunables, max_backlog, 0, INT32_MAX),

@@ -1,6 +1,6 @@
 /* The files of /proc and /sys that are about the whole machine. */
 #include <fcntl.h>
-#include <ftw.h>
+#include <glob.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,23 +131,21 @@ TEST(the_configuration_is_a_gzip_file)
 	assert_non_null(strstr(content_of("config"), "\nCONFIG_PROC_FS=y\n"));
 }
 
-static int files_read;
-
-static int read_if_possible(const char *path, const struct stat *status, int type, struct FTW *place)
+TEST(listed_files_can_be_read)
 {
-	(void)type;
-	if (!S_ISREG(status->st_mode) || !(status->st_mode & S_IROTH) || place->level > 2)
-		return 0;
-	const int fd = open(path, O_RDONLY | O_NONBLOCK);
-	char buffer[256];
-	files_read += fd >= 0 && read(fd, buffer, sizeof buffer) > 0;
-	return fd < 0 ? 0 : close(fd);
-}
-
-TEST(every_public_file_can_be_tried)
-{
-	OK(nftw("/proc/self/", read_if_possible, 16, FTW_PHYS));
-	OK(nftw("/proc/sys/kernel", read_if_possible, 16, FTW_PHYS));
-	OK(nftw("/sys/devices/system/cpu", read_if_possible, 16, FTW_PHYS));
-	assert_true(files_read > 40);
+	static const char *const patterns[] = {
+	        "/proc/self/net/{dev,tcp,udp,unix}",
+	        "/proc/sys/fs/{inotify,mqueue}/*",
+	        "/proc/sys/kernel/random/*",
+	        "/proc/sysvipc/*",
+	        "/sys/devices/system/cpu/cpu0/topology/*_list",
+	        "/sys/class/net/lo/{address,mtu}",
+	};
+	for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
+		glob_t found;
+		assert_int_equal(glob(patterns[i], GLOB_BRACE, NULL, &found), 0);
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			assert_non_null(strchr(content_of("%s", found.gl_pathv[j]), '\n'));
+		globfree(&found);
+	}
 }
