@@ -7,10 +7,9 @@
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/process.h"
 #include "sentry/mm/copy.h"
+#include "sentry/net/netlink_notify.h"
 #include "sentry/signal/signal.h"
 
-#define EVENTS_READABLE (LX_POLLIN | LX_POLLRDNORM)
-#define EVENTS_WRITABLE (LX_POLLOUT | LX_POLLWRNORM)
 #define ALL_TIMES (ATTRIBUTE_ACCESS_TIME | ATTRIBUTE_MODIFY_TIME | ATTRIBUTE_CHANGE_TIME)
 
 struct mqueue_message {
@@ -63,6 +62,7 @@ static void end_registration(struct mqueue *queue, uint8_t reason)
 	OWNED(file) *socket = TAKE(queue->notice.socket);
 	if (socket) {
 		queue->notice.cookie[LX_NOTIFY_COOKIE_BYTES - 1] = reason;
+		netlink_notify(socket, (struct bytes){queue->notice.cookie, sizeof queue->notice.cookie});
 	}
 	if (queue->notified)
 		pid_unref(TAKE(queue->notified));
@@ -106,8 +106,8 @@ int mqueue_notify(struct task *task, struct file *file, const struct mqueue_noti
 static uint32_t queue_poll(struct file *file)
 {
 	const struct mqueue *queue = mqueue_of(file->inode);
-	return (queue->message_count > 0 ? EVENTS_READABLE : 0) |
-	       (queue->message_count < queue->max_messages ? EVENTS_WRITABLE : 0);
+	return (queue->message_count > 0 ? LX_POLL_READABLE : 0) |
+	       (queue->message_count < queue->max_messages ? LX_POLL_WRITABLE : 0);
 }
 
 static int wait_until_ready(struct task *task, struct file *file, uint32_t events, int64_t deadline_ns)
@@ -134,7 +134,7 @@ int mqueue_send(struct task *task, struct file *file, guest_addr text, uint64_t 
 		return -ENOMEM;
 	*message = (struct mqueue_message){.priority = priority, .size = size};
 	TRY(copy_in(task, message->text, text, size));
-	TRY(wait_until_ready(task, file, EVENTS_WRITABLE, deadline_ns));
+	TRY(wait_until_ready(task, file, LX_POLL_WRITABLE, deadline_ns));
 
 	message->serial = ++queue->last_serial;
 	RB_INSERT(mqueue_message_tree, &queue->messages, TAKE(message));
@@ -143,7 +143,7 @@ int mqueue_send(struct task *task, struct file *file, guest_addr text, uint64_t 
 	/* Messages that waiting receivers are about to take leave the queue as good as empty. */
 	if (queue->message_count++ == queue->waiting_receivers && queue->notified)
 		notify(queue, task);
-	wait_queue_wake(&queue->waiters, EVENTS_READABLE);
+	wait_queue_wake(&queue->waiters, LX_POLL_READABLE);
 	return 0;
 }
 
@@ -158,13 +158,13 @@ long mqueue_receive(struct task *task, struct file *file, guest_addr text, uint6
 		return -EMSGSIZE;
 
 	queue->waiting_receivers++;
-	const int result = wait_until_ready(task, file, EVENTS_READABLE, deadline_ns);
+	const int result = wait_until_ready(task, file, LX_POLL_READABLE, deadline_ns);
 	queue->waiting_receivers--;
 	TRY(result);
 
 	SCOPED struct mqueue_message *message = take_first(queue);
 	inode_touch(&queue->inode, ALL_TIMES);
-	wait_queue_wake(&queue->waiters, EVENTS_WRITABLE);
+	wait_queue_wake(&queue->waiters, LX_POLL_WRITABLE);
 	if (priority_addr.value)
 		TRY(copy_out(task, priority_addr, &message->priority, sizeof message->priority));
 	TRY(copy_out(task, text, message->text, message->size));

@@ -20,8 +20,7 @@ struct platform_thread;
 struct task;
 struct trap;
 
-/* /proc/sys/vm/max_map_count and mmap_min_addr. */
-#define MM_MAX_REGIONS 65530
+/* /proc/sys/vm/mmap_min_addr */
 #define MM_LOWEST_ADDRESS 0x10000ULL
 
 /* The loader makes new address spaces. Dropping the last reference drops the mapped files; it never blocks.

@@ -55,11 +55,11 @@ int file_backing(struct region_attributes *attributes, uint64_t length, struct m
 	return 0;
 }
 
-/* Like private memory, and unlike a file, it can be reached only while it is mapped, so it is not charged. */
+/* Charged in full: one mapped page keeps all the others alive, and no process shows them as resident. */
 static int shared_zeros_backing(struct region_attributes *attributes, uint64_t length,
                                 struct memory_object **object)
 {
-	TRY(memory_object_new(length, object));
+	TRY(memory_object_new_charged(length, object));
 	attributes->object = *object;
 	attributes->file = NULL;
 	attributes->name = "/dev/zero (deleted)";

@@ -3,6 +3,7 @@
 #include "sentry/ipc/mqueue.h"
 #include "sentry/ipc/system_v.h"
 #include "sentry/mm/copy.h"
+#include "sentry/net/netlink_notify.h"
 #include "sentry/signal/signal.h"
 #include "sentry/time/clock.h"
 #include "sentry/vfs/fd_table.h"
@@ -150,7 +151,7 @@ static int notice_copy_in(struct task *task, guest_addr event_addr, struct mqueu
 		TRY(copy_in(task, notice->cookie, GUEST_ADDR(event->value), sizeof notice->cookie));
 		TRY(fd_get(task, event->number, socket));
 		notice->socket = *socket;
-		return -ENOTSOCK;
+		return netlink_check_socket(*socket);
 	default:
 		return -EINVAL;
 	}
