@@ -26,6 +26,7 @@ static const struct mount_description private_mounts[] = {
         {MOUNT_SYS, .destination = "/sys", .read_only = true},
         {MOUNT_DEV, .destination = "/dev", .mode = MODE_PUBLIC},
         {MOUNT_DEVPTS, .destination = "/dev/pts"},
+        {MOUNT_MQUEUE, .destination = "/dev/mqueue"},
         {MOUNT_TMPFS, .destination = "/dev/shm", .mode = MODE_SCRATCH},
         {MOUNT_TMPFS, .destination = "/tmp", .mode = MODE_SCRATCH},
         {MOUNT_TMPFS, .destination = "/var/tmp", .mode = MODE_SCRATCH},
