@@ -19,9 +19,12 @@ int proc_show_stat(const struct synthetic_access *access, struct text *out);
 int proc_show_statm(const struct synthetic_access *access, struct text *out);
 int proc_show_limits(const struct synthetic_access *access, struct text *out);
 
-/* task_memory.c */
+/* task_maps.c */
 int proc_show_maps(const struct synthetic_access *access, struct text *out);
 int proc_show_smaps(const struct synthetic_access *access, struct text *out);
+int proc_query_maps(const struct synthetic_access *access, uint32_t command, guest_addr argument);
+
+/* task_memory.c */
 int proc_show_command_line(const struct synthetic_access *access, struct text *out);
 int proc_show_environment(const struct synthetic_access *access, struct text *out);
 int proc_show_auxiliary_vector(const struct synthetic_access *access, struct text *out);

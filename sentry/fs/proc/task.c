@@ -92,7 +92,7 @@ static int show_children(const struct synthetic_access *access, struct text *out
 	{"fdinfo", SYNTHETIC_DIRECTORY_MODE, SYNTHETIC_GUARDED, .family = &proc_descriptor_infos}, \
 	{"gid_map", S_IFREG | 0644, .argument = ID_GROUP, .show = proc_show_id_map, .store = proc_store_id_map}, \
 	SYNTHETIC_FILE("limits", proc_show_limits), \
-	{"maps", S_IFREG | 0444, SYNTHETIC_GUARDED, .show = proc_show_maps}, \
+	{"maps", S_IFREG | 0444, SYNTHETIC_GUARDED, .show = proc_show_maps, .ioctl = proc_query_maps}, \
 	{"mem", S_IFREG | 0600, SYNTHETIC_GUARDED, .open = proc_open_memory}, \
 	SYNTHETIC_FILE("mountinfo", proc_show_mountinfo), \
 	SYNTHETIC_FILE("mounts", proc_show_mounts), \

@@ -56,6 +56,7 @@ struct synthetic_entry {
 	int (*show)(const struct synthetic_access *access, struct text *out);
 	/* Takes one write at offset 0. A NUL follows `text`. */
 	int (*store)(const struct synthetic_access *access, struct bytes text);
+	int (*ioctl)(const struct synthetic_access *access, uint32_t command, guest_addr argument);
 	/* For a file that is not text: as the inode operation. */
 	int (*open)(const struct synthetic_access *access, struct file *file);
 	/* Makes a symlink a magic link. */

@@ -55,6 +55,14 @@ static long text_file_write(struct file *file, struct io *io, int64_t offset)
 	return (long)length;
 }
 
+static long text_file_ioctl(struct task *task UNUSED, struct file *file, uint32_t command,
+                            guest_addr argument)
+{
+	struct synthetic_access access;
+	TRY(synthetic_access_begin(file->inode, file, &access));
+	return access.node->entry->ioctl ? access.node->entry->ioctl(&access, command, argument) : -ENOTTY;
+}
+
 static void text_file_release(struct file *file)
 {
 	struct snapshot *snapshot = file->data;
@@ -67,6 +75,7 @@ static const struct file_operations text_file_operations = {
         .release = text_file_release,
         .read = text_file_read,
         .write = text_file_write,
+        .ioctl = text_file_ioctl,
 };
 
 int text_file_open(struct file *file)

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi/proc.h"
 #include "tests/syscalls/harness.h"
 #include "tests/syscalls/proc/files.h"
 
@@ -164,6 +166,38 @@ TEST(maps_names_files_and_escapes_newlines)
 	assert_non_null(strstr(maps, " [stack]\n"));
 	assert_non_null(strstr(maps, target_of("/proc/self/exe")));
 	assert_int_equal(number_of(strstr(content_of("/proc/self/smaps"), start), "Size:"), 8);
+}
+
+TEST(maps_can_be_queried_by_address)
+{
+	const int maps = OK(open("/proc/self/maps", O_RDONLY));
+	char *mapping = OK(mmap(NULL, 2 * PAGE, PROT_READ, MAP_SHARED, OK(memfd_create("asked", 0)), 0));
+	OK(munmap(mapping, PAGE));
+	char name[64];
+	const struct lx_procmap_query in_gap = {.size = sizeof in_gap,
+	                                        .query_address = (uintptr_t)mapping,
+	                                        .name_size = sizeof name,
+	                                        .name = {(uintptr_t)name}};
+	struct lx_procmap_query query = in_gap;
+	query.query_flags = LX_PROCMAP_COVERING_OR_NEXT;
+	const int result = ioctl(maps, LX_PROCMAP_QUERY, &query);
+	if (result < 0 && errno == ENOTTY)
+		errno = ENOSYS;
+	require_host_support(result);
+	assert_int_equal(query.start, (uintptr_t)mapping + PAGE);
+	assert_int_equal(query.offset, PAGE);
+	assert_int_equal(query.flags, LX_PROCMAP_READABLE | LX_PROCMAP_SHARED);
+	assert_string_equal(name, "/memfd:asked (deleted)");
+
+	query = in_gap;
+	FAILS(ioctl(maps, LX_PROCMAP_QUERY, &query), ENOENT);
+	query.query_address += PAGE;
+	query.name_size = 4;
+	FAILS(ioctl(maps, LX_PROCMAP_QUERY, &query), ENAMETOOLONG);
+	query.query_flags = LX_PROCMAP_WRITABLE;
+	FAILS(ioctl(maps, LX_PROCMAP_QUERY, &query), ENOENT);
+	query.size = 8;
+	FAILS(ioctl(maps, LX_PROCMAP_QUERY, &query), EINVAL);
 }
 
 TEST(smaps_and_pagemap_show_touched_pages)
