@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "abi/personality.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/kernel/task.h"
@@ -102,9 +103,10 @@ static long timeout_finish(struct task *task, const struct timeout *timeout, lon
 {
 	if (!timeout->address.value || timeout->length_ns == 0)
 		return result;
-	const int written =
-	        timeout->copy_out(task, timeout->address, deadline_remaining_ns(timeout->deadline_ns));
-	return written < 0 && result == -ERESTARTNOHAND ? -EINTR : result;
+	const bool written =
+	        !(task->attributes.personality & LX_STICKY_TIMEOUTS) &&
+	        timeout->copy_out(task, timeout->address, deadline_remaining_ns(timeout->deadline_ns)) == 0;
+	return !written && result == -ERESTARTNOHAND ? -EINTR : result;
 }
 
 long sys_ppoll(struct task *task, guest_addr fds_addr, uint32_t count, guest_addr timeout_addr,
