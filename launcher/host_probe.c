@@ -32,7 +32,11 @@ static int resource_limits_probe(struct host_facts *facts)
 	const struct host_resource_limit descriptors = facts->resource_limits[RLIMIT_NOFILE];
 	const struct rlimit raised = {MIN(descriptors.hard, DESCRIPTORS_WANTED), descriptors.hard};
 	facts->descriptor_limit = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : descriptors.soft;
-	return 0;
+
+	/* The Sentry applies this one to the workload's files. On the host it would also cap shared memory.
+	 */
+	const uint64_t largest_file = facts->resource_limits[RLIMIT_FSIZE].hard;
+	return setrlimit(RLIMIT_FSIZE, &(struct rlimit){largest_file, largest_file}) < 0 ? -errno : 0;
 }
 
 int host_probe(struct host_facts *facts, struct text *cpuinfo)

@@ -5,7 +5,7 @@
 #include "sentry/boot/host_facts.h"
 
 /*
- * Also raises this process's soft limit on descriptors as far as it goes, for the Sentry and the Gofer to
+ * Also raises this process's soft limits on descriptors and file size, for the Sentry and the Gofer to
  * inherit. The facts point into `cpuinfo`.
  */
 MUST_CHECK int host_probe(struct host_facts *facts, struct text *cpuinfo);

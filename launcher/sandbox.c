@@ -12,6 +12,8 @@
 
 /* By default the Sentry may use this share of the host's memory, as a tmpfs may. */
 #define DEFAULT_MEMORY_DIVISOR 2
+/* What the Sentry and the Gofer need in order to start. */
+#define FEWEST_DESCRIPTORS 128
 
 enum {
 	WATCH_SIGNALS,
@@ -136,26 +138,35 @@ static int sandbox_start_and_supervise(struct sandbox *sandbox, const struct des
 	                 : 0;
 }
 
+static int host_describe(struct description *description, struct text *cpuinfo)
+{
+	const int error = host_probe(&description->host, cpuinfo);
+	if (error < 0)
+		return REFUSE(
+		        "cannot read the host's /proc/cpuinfo and limits: %s; sentry needs /proc mounted",
+		        error_text(error));
+	if (description->host.descriptor_limit < FEWEST_DESCRIPTORS)
+		return REFUSE("the hard limit on open files is %u; raise it to at least %d (ulimit -n)",
+		              description->host.descriptor_limit, FEWEST_DESCRIPTORS);
+	if (!description->memory_limit_bytes)
+		description->memory_limit_bytes = description->host.memory_bytes / DEFAULT_MEMORY_DIVISOR;
+	return 0;
+}
+
 int sandbox_run(struct description *description, struct sandbox_outcome *out)
 {
 	OWNED(streams) streams = streams_empty();
 	TRY(streams_prepare(&streams, description->streams));
 
 	OWNED(text) cpuinfo = {0};
-	int error = host_probe(&description->host, &cpuinfo);
-	if (error < 0)
-		return REFUSE(
-		        "cannot read the host's /proc/cpuinfo and limits: %s; sentry needs /proc mounted",
-		        error_text(error));
-	if (!description->memory_limit_bytes)
-		description->memory_limit_bytes = description->host.memory_bytes / DEFAULT_MEMORY_DIVISOR;
+	TRY(host_describe(description, &cpuinfo));
 
 	OWNED(host_fd) signals = {signals_capture()};
 	if (signals.number < 0)
 		return REFUSE("cannot watch for signals: %s", error_text(signals.number));
 
 	struct sandbox sandbox = {.streams = &streams, .signal_fd = signals.number};
-	error = sandbox_start_and_supervise(&sandbox, description);
+	const int error = sandbox_start_and_supervise(&sandbox, description);
 	sandbox.outcome.status = processes_end(&sandbox.processes, signals.number);
 	signals_release(signals.number);
 	TRY(error);

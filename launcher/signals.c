@@ -41,6 +41,7 @@ int signals_capture(void)
 
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	/* It cuts a relayed read short. */
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt_only}, NULL);
 

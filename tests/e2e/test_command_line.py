@@ -154,6 +154,17 @@ class Inheritance(SandboxTest):
 
         self.assertEqual(self.shell("umask; ulimit -n", preexec_fn=restrict), "0027\n200\n")
 
+    def test_limit_on_file_size_spares_shared_memory(self):
+        def restrict():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+
+        program = "import mmap, os; mmap.mmap(-1, 1 << 20); print(os.write(os.open('f', os.O_CREAT | 1), bytes(200)))"
+        self.assertEqual(self.python(program, preexec_fn=restrict), "100\n")
+
+    def test_too_few_descriptors_is_explained(self):
+        result = self.sentry("true", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
+        self.assert_one_line(result, OWN_FAILURE, "ulimit -n")
+
     def test_processors_are_those_that_the_caller_may_use(self):
         def pin():
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
