@@ -139,7 +139,7 @@ TEST(listed_files_can_be_read)
 	        "/proc/sys/kernel/random/*",
 	        "/proc/sysvipc/*",
 	        "/sys/devices/system/cpu/cpu0/topology/*_list",
-	        "/sys/class/net/lo/{address,mtu}",
+	        "/sys/class/net/lo/{address,mtu,operstate,statistics/?x_bytes}",
 	};
 	for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
 		glob_t found;
