@@ -159,12 +159,13 @@ struct platform_mapping {
 };
 
 enum platform_advice {
-	ADVICE_DISCARD,      /* private pages go back to zeros, or to the file's */
-	ADVICE_POPULATE,     /* fault the pages in for reading */
-	ADVICE_OMIT_ON_FORK, /* a copy of the address space lacks the range */
-	ADVICE_COPY_ON_FORK, /* undoes it */
-	ADVICE_ZERO_ON_FORK, /* a copy has zeros there */
-	ADVICE_KEEP_ON_FORK, /* undoes it */
+	ADVICE_DISCARD,        /* private pages go back to zeros, or to the file's */
+	ADVICE_POPULATE,       /* fault the pages in for reading */
+	ADVICE_POPULATE_WRITE, /* and for writing */
+	ADVICE_OMIT_ON_FORK,   /* a copy of the address space lacks the range */
+	ADVICE_COPY_ON_FORK,   /* undoes it */
+	ADVICE_ZERO_ON_FORK,   /* a copy has zeros there */
+	ADVICE_KEEP_ON_FORK,   /* undoes it */
 };
 
 /* All of these block. */

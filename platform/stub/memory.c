@@ -63,9 +63,13 @@ int platform_move(struct platform_thread *thread, struct platform_range from, gu
 int platform_advise(struct platform_thread *thread, struct platform_range range, enum platform_advice advice)
 {
 	static const uint64_t host_advice[] = {
-	        [ADVICE_DISCARD] = MADV_DONTNEED,        [ADVICE_POPULATE] = MADV_POPULATE_READ,
-	        [ADVICE_OMIT_ON_FORK] = MADV_DONTFORK,   [ADVICE_COPY_ON_FORK] = MADV_DOFORK,
-	        [ADVICE_ZERO_ON_FORK] = MADV_WIPEONFORK, [ADVICE_KEEP_ON_FORK] = MADV_KEEPONFORK,
+	        [ADVICE_DISCARD] = MADV_DONTNEED,
+	        [ADVICE_POPULATE] = MADV_POPULATE_READ,
+	        [ADVICE_POPULATE_WRITE] = MADV_POPULATE_WRITE,
+	        [ADVICE_OMIT_ON_FORK] = MADV_DONTFORK,
+	        [ADVICE_COPY_ON_FORK] = MADV_DOFORK,
+	        [ADVICE_ZERO_ON_FORK] = MADV_WIPEONFORK,
+	        [ADVICE_KEEP_ON_FORK] = MADV_KEEPONFORK,
 	};
 	return range_call(thread, range, (struct stub_call){SYS_madvise, {[2] = host_advice[advice]}});
 }

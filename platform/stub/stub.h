@@ -19,7 +19,8 @@ struct platform_space {
 	unsigned references;
 	bool uses_direct_entry;
 	unsigned running; /* threads that are in workload code */
-	struct fiber_mutex hold;
+	bool is_held;
+	struct fiber_mutex hold; /* also passes through the threads that waited for a release */
 	struct timer hold_timeout;
 	LIST_HEAD(, platform_thread) threads; /* those that have a live stub */
 };

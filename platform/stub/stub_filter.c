@@ -29,6 +29,7 @@ static const struct filter_rule rules[] = {
 	{.call = "mincore", .reason = "platform_residency"},
 	ADVICE_RULE(MADV_DONTNEED),
 	ADVICE_RULE(MADV_POPULATE_READ),
+	ADVICE_RULE(MADV_POPULATE_WRITE),
 	ADVICE_RULE(MADV_DONTFORK),
 	ADVICE_RULE(MADV_DOFORK),
 	ADVICE_RULE(MADV_WIPEONFORK),

@@ -64,6 +64,7 @@ static void hold_wake(struct timer *timeout)
 bool platform_space_hold(struct platform_space *space)
 {
 	fiber_mutex_lock(&space->hold);
+	space->is_held = true;
 	if (!space->running)
 		return true;
 	struct platform_thread *thread;
@@ -79,13 +80,14 @@ bool platform_space_hold(struct platform_space *space)
 
 void platform_space_release(struct platform_space *space)
 {
+	space->is_held = false;
 	fiber_mutex_unlock(&space->hold);
 }
 
 int platform_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)
 {
 	struct platform_space *space = thread->space;
-	if (space->hold.owner) {
+	if (space->is_held) {
 		/* The caller may have something new to deliver by the time that the wait ends. */
 		FIBER_MUTEX_HOLD(&space->hold);
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
@@ -96,7 +98,7 @@ int platform_thread_run(struct platform_thread *thread, struct registers *regist
 	thread->interrupted = false;
 	space->running++;
 	const int result = stub_backend->run(thread, registers, trap);
-	if (--space->running == 0 && space->hold.owner)
+	if (--space->running == 0 && space->is_held)
 		fiber_wake(space->hold.owner);
 	thread->in_workload = false;
 	timer_cancel(&thread->reminder);
