@@ -79,6 +79,16 @@ bool file_is_protected(const struct server *server, const struct gofer_attribute
 	return false;
 }
 
+int filesystem_is_among(int fd, const uint32_t *types, size_t count)
+{
+	struct statfs filesystem;
+	TRY(host_call(SYS_fstatfs, fd, &filesystem));
+	for (size_t i = 0; i < count; i++)
+		if ((uint32_t)filesystem.f_type == types[i])
+			return true;
+	return false;
+}
+
 bool file_controls_kernel(int fd)
 {
 	static const uint32_t types[] = {
@@ -88,13 +98,7 @@ bool file_controls_kernel(int fd)
 	        EFIVARFS_MAGIC,     PSTOREFS_MAGIC,       NSFS_MAGIC,         CONFIGFS_MAGIC,
 	        FUSE_CONTROL_MAGIC, RDTGROUP_SUPER_MAGIC,
 	};
-	struct statfs filesystem;
-	if (host_call(SYS_fstatfs, fd, &filesystem) < 0)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if ((uint32_t)filesystem.f_type == types[i])
-			return true;
-	return false;
+	return filesystem_is_among(fd, types, ARRAY_SIZE(types)) != 0;
 }
 
 /* The usual case, in one call. */

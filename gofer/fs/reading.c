@@ -160,13 +160,7 @@ static bool filesystem_reports_every_change(int fd)
 	static const uint32_t local_types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
 	                                       F2FS_SUPER_MAGIC, ZFS_MAGIC,       BCACHEFS_MAGIC,
 	                                       TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
-	struct statfs filesystem;
-	if (host_call(SYS_fstatfs, fd, &filesystem) < 0)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(local_types); i++)
-		if ((uint32_t)filesystem.f_type == local_types[i])
-			return true;
-	return false;
+	return filesystem_is_among(fd, local_types, ARRAY_SIZE(local_types)) > 0;
 }
 
 int serve_watch(struct call *call)
