@@ -49,7 +49,8 @@ static int populate(const struct mm_editor *editor, const struct region *region,
 {
 	if (!(region->attributes.protection & needed))
 		return -EINVAL;
-	return platform_advise(editor->thread, range_for_platform(part), ADVICE_POPULATE);
+	return platform_advise(editor->thread, range_for_platform(part),
+	                       needed == LX_PROT_WRITE ? ADVICE_POPULATE_WRITE : ADVICE_POPULATE);
 }
 
 static int advise_part(const struct mm_editor *editor, const struct region *region, struct range part,

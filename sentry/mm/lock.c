@@ -18,8 +18,7 @@ bool task_may_lock_memory(const struct task *task)
 /* The range is isolated. */
 static void set_locked(struct mm *mm, struct range range, bool locked)
 {
-	FOR_EACH_REGION(region, mm, range)
-	{
+	FOR_EACH_REGION (region, mm, range) {
 		const uint32_t others = region->attributes.flags & ~REGION_LOCKED;
 		if (!region_has(region, REGION_FIXED_SIZE))
 			region_set(mm, region, region->attributes.protection,
@@ -52,8 +51,7 @@ int mm_lock(struct task *task, struct range range, bool lazily)
 	TRY(set_locked_until_hole(mm, range, true));
 	if (lazily)
 		return 0;
-	FOR_EACH_REGION(region, mm, range)
-	{
+	FOR_EACH_REGION (region, mm, range) {
 		if (region->attributes.protection == LX_PROT_NONE)
 			return -ENOMEM;
 	}

@@ -193,9 +193,13 @@ int mm_unmap(const struct mm_editor *editor, struct range range)
 void mm_populate(const struct mm_editor *editor, struct range range)
 {
 	FOR_EACH_REGION (region, editor->mm, range) {
-		if (region->attributes.protection & LX_PROT_READ)
-			IGNORE(platform_advise(editor->thread,
-			                       range_for_platform(region_overlap(region, range)),
-			                       ADVICE_POPULATE));
+		const bool readable = (region->attributes.protection & LX_PROT_READ) != 0;
+		const bool writable = (region->attributes.protection & LX_PROT_WRITE) != 0;
+		/* Private pages get their own copy now. Shared ones are not dirtied if reading will do. */
+		const bool writes = writable && (!readable || !region_has(region, REGION_SHARED));
+		const struct platform_range part = range_for_platform(region_overlap(region, range));
+		if (writes || readable)
+			IGNORE(platform_advise(editor->thread, part,
+			                       writes ? ADVICE_POPULATE_WRITE : ADVICE_POPULATE));
 	}
 }

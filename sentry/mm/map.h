@@ -47,5 +47,5 @@ MUST_CHECK int mm_map_approved(const struct mm_editor *editor, struct range rang
 /* The range is usable. */
 MUST_CHECK int mm_unmap(const struct mm_editor *editor, struct range range);
 
-/* Faults in what can be read of the range. As on Linux, that is only an attempt. */
+/* Faults in what is accessible of the range. As on Linux, that is only an attempt. */
 void mm_populate(const struct mm_editor *editor, struct range range);

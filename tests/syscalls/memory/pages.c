@@ -84,6 +84,18 @@ TEST(locks_are_counted_once_and_not_inherited)
 	assert_int_equal(status_kib("VmLck"), 0);
 }
 
+TEST(write_only_pages_are_faulted_in_too)
+{
+	unsigned char resident[3];
+	char *private = OK(mmap(NULL, 2 * PAGE, PROT_WRITE, PRIVATE_ZEROS, -1, 0));
+	char *shared = OK(mmap(NULL, PAGE, PROT_WRITE, SHARED_ZEROS | MAP_POPULATE, -1, 0));
+	OK(mlock(private, PAGE));
+	OK(madvise(private + PAGE, PAGE, MADV_POPULATE_WRITE));
+	OK(mincore(private, 2 * PAGE, resident));
+	OK(mincore(shared, PAGE, resident + 2));
+	assert_memory_equal(resident, "\1\1\1", 3);
+}
+
 TEST(locks_stay_within_their_limit)
 {
 	if (geteuid() == 0)
