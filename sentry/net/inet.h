@@ -15,6 +15,8 @@ struct inet_options {
 	int32_t v6_only;
 	int32_t free_bind;
 	int32_t bind_without_port;
+	int32_t no_delay;
+	int32_t cork;
 
 	/* These have a value for each version: [0] for IPv4, [1] for IPv6. */
 	int32_t hop_limit[2];
@@ -29,8 +31,6 @@ struct inet_options {
 	int32_t multicast_hops[2];
 	int32_t multicast_loop[2];
 	int32_t dont_fragment;
-	int32_t no_delay;
-	int32_t cork;
 	int32_t quick_ack;
 	int32_t max_segment_bytes;
 	int32_t keep_idle_seconds;

@@ -65,6 +65,9 @@ static long append_piece(struct socket *receiver, struct message *message, size_
 /* An earlier urgent byte becomes plain data, unless it has been read. */
 static long append_urgent(struct socket *receiver, struct message *message)
 {
+	/* The byte may be dropped in passing, which must not close a file: that could be either socket's. */
+	if (message->rights)
+		return -EOPNOTSUPP;
 	TRY(append_piece(receiver, message, 1, true));
 	if (receiver->urgent && receiver->urgent_was_read)
 		packet_queue_drop(&receiver->received, receiver->urgent);

@@ -1,16 +1,24 @@
 /* TCP over loopback: two linked sockets that end, and are reset, the way that TCP's are. */
 #include "base/math.h"
 #include "sentry/net/inet.h"
+#include "sentry/net/options.h"
 #include "sentry/net/stream.h"
+#include "sentry/time/clock.h"
 
 #define TCP_SEND_BYTES MIB
 #define TCP_RECEIVE_BYTES (128 * KIB)
+/* How much a cork holds back, and for how long. */
+#define CORK_MAX_BYTES (16 * KIB)
+#define CORK_TIMEOUT_MS 200
 
 struct tcp_socket {
 	struct inet_socket inet;
 	bool has_fin; /* the peer will send no more */
 	bool was_reset;
 	bool unreported; /* connect has yet to tell how its attempt ended */
+
+	struct packet *corked; /* held back by MSG_MORE or TCP_CORK */
+	struct timer cork_timer;
 
 	/* One that finds the backlog full waits its turn, where TCP would repeat its SYN. */
 	struct tcp_socket *awaited_listener;
@@ -35,12 +43,52 @@ enum lx_tcp_state tcp_state(const struct socket *socket)
 	return self->has_fin ? LX_TCP_CLOSE_WAIT : socket->write_shut ? LX_TCP_FIN_WAIT2 : LX_TCP_ESTABLISHED;
 }
 
+static void uncork(struct tcp_socket *self)
+{
+	struct socket *peer = self->inet.socket.peer;
+	timer_cancel(&self->cork_timer);
+	OWNED(packet) *piece = TAKE(self->corked);
+	if (!piece || !peer || piece->end == 0)
+		return;
+	net_count_packet(peer->net, piece->end);
+	packet_queue_append(&peer->received, TAKE(piece));
+	socket_wake(peer, LX_POLL_READABLE);
+}
+
+static void cork_expired(struct timer *timer)
+{
+	uncork(CONTAINER_OF(timer, struct tcp_socket, cork_timer));
+}
+
+static bool joins_cork(const struct tcp_socket *self, const struct message *message)
+{
+	const size_t length = message->io->remaining;
+	return (self->inet.options.cork || (message->flags & LX_MSG_MORE)) &&
+	       !(message->flags & LX_MSG_OOB) && length > 0 &&
+	       length <= CORK_MAX_BYTES - (self->corked ? self->corked->end : 0) &&
+	       stream_has_room(&self->inet.socket);
+}
+
+static long cork(struct tcp_socket *self, struct io *io)
+{
+	if (!self->corked) {
+		self->corked = packet_new(CORK_MAX_BYTES);
+		if (!self->corked)
+			return -ENOBUFS;
+		timer_arm(&self->cork_timer, deadline_after_ms(CORK_TIMEOUT_MS));
+	}
+	const long count = TRY(io_get(io, self->corked->bytes + self->corked->end, io->remaining));
+	self->corked->end += count;
+	return count;
+}
+
 static void tcp_init(struct socket *socket)
 {
 	inet_init(socket);
 	socket->options.send_bytes = TCP_SEND_BYTES;
 	socket->options.receive_bytes = TCP_RECEIVE_BYTES;
 	TAILQ_INIT(&tcp_of(socket)->callers);
+	tcp_of(socket)->cork_timer.expired = cork_expired;
 }
 
 static void receive_fin(struct socket *socket)
@@ -103,6 +151,7 @@ static void admit_callers(struct socket *listener)
 static void leave_others(struct socket *socket, bool aborts)
 {
 	struct tcp_socket *self = tcp_of(socket);
+	uncork(self);
 	stop_calling(self);
 	inet_stop_receiving(&self->inet);
 	while (!TAILQ_EMPTY(&self->callers))
@@ -226,6 +275,8 @@ static int tcp_shutdown(struct socket *socket, bool reading, bool writing)
 			tcp_disconnect(socket);
 		return 0;
 	}
+	if (writing)
+		uncork(tcp_of(socket));
 	if (writing && !socket->write_shut && socket->peer)
 		receive_fin(socket->peer);
 	socket->read_shut |= reading;
@@ -245,6 +296,9 @@ static long tcp_send(struct socket *socket, struct message *message)
 		return -EAGAIN;
 	if (socket->state != SOCKET_CONNECTED || socket->write_shut)
 		return -EPIPE;
+	if (socket->peer && joins_cork(tcp_of(socket), message))
+		return cork(tcp_of(socket), io);
+	uncork(tcp_of(socket));
 	if (socket->peer) {
 		const long count = TRY(stream_send(socket, message));
 		net_count_packet(socket->net, count);
@@ -265,6 +319,17 @@ static long tcp_receive(struct socket *socket, struct message *message)
 	return stream_receive(socket, message);
 }
 
+static int tcp_set_option(struct socket *socket, struct option *option)
+{
+	TRY(inet_set_option(socket, option));
+	const struct inet_options *options = &inet_of(socket)->options;
+	const bool pushes = option->name == LX_TCP_CORK ? !options->cork
+	                                                : option->name == LX_TCP_NODELAY && options->no_delay;
+	if (option->level == LX_IPPROTO_TCP && pushes)
+		uncork(tcp_of(socket));
+	return 0;
+}
+
 const struct socket_operations tcp_operations = {
         .size = sizeof(struct tcp_socket),
         .init = tcp_init,
@@ -278,6 +343,6 @@ const struct socket_operations tcp_operations = {
         .listen = tcp_listen,
         .backlog_changed = admit_callers,
         .shutdown = tcp_shutdown,
-        .set_option = inet_set_option,
+        .set_option = tcp_set_option,
         .get_option = inet_get_option,
 };

@@ -220,15 +220,17 @@ static void datagram_set_peer(struct socket *socket, struct socket *peer)
 {
 	struct unix_socket *self = unix_of(socket);
 	wait_queue_remove(&self->peer_room);
-	if (socket->state == SOCKET_CONNECTED && (!peer || socket->peer != peer)) {
-		packet_queue_clear(&socket->received);
-		announce_room(socket);
-	}
+	const bool leaves_peer = socket->state == SOCKET_CONNECTED && (!peer || socket->peer != peer);
 	socket->peer = peer;
 	socket->state = peer ? SOCKET_CONNECTED : SOCKET_IDLE;
 	if (peer) {
 		self->peer_name = unix_of(peer)->name;
 		wait_queue_add(&unix_of(peer)->room, &self->peer_room);
+	}
+	/* This comes last: what is dropped may hold the only reference to the new peer. */
+	if (leaves_peer) {
+		packet_queue_clear(&socket->received);
+		announce_room(socket);
 	}
 	socket_wake(socket, LX_POLL_WRITABLE);
 }

@@ -102,7 +102,7 @@ static bool epoll_wake_one(struct epoll *epoll)
 }
 
 /* Returns whether that woke a task. */
-static bool watch_list(struct watch *watch)
+static bool watch_nominate(struct watch *watch)
 {
 	/* Passing on only what is new keeps one event from multiplying through nested instances. */
 	if (watch->is_listed && epoll_of_file(watch->file))
@@ -121,7 +121,7 @@ static void watch_woken(struct waiter *waiter, uint32_t events)
 		watch->passed_over = false;
 		return;
 	}
-	if (!watch_list(watch) || !(watch->events & LX_EPOLLEXCLUSIVE) || (events & EPOLL_ALWAYS))
+	if (!watch_nominate(watch) || !(watch->events & LX_EPOLLEXCLUSIVE) || (events & EPOLL_ALWAYS))
 		return;
 	for (struct waiter *later = TAILQ_NEXT(waiter, link); later; later = TAILQ_NEXT(later, link)) {
 		if (later->callback != waiter->callback || !(later->events & events))
@@ -137,7 +137,7 @@ static void watch_set(struct watch *watch, struct lx_epoll_event event)
 	watch->data = event.data;
 	watch->waiter.events = watch->events & ~EPOLL_MODE_BITS;
 	if (watch_poll(watch))
-		watch_list(watch);
+		watch_nominate(watch);
 }
 
 /* Lists, under index `level`, the instances that are one step from `epoll`. Returns the list's new head. */

@@ -1,4 +1,5 @@
 /* The master file of a pseudo-terminal. */
+#include "base/fiber.h"
 #include "base/memory.h"
 #include "sentry/fs/devpts/devpts.h"
 #include "sentry/kernel/task.h"
@@ -48,6 +49,12 @@ static long master_write(struct file *file, struct io *io, UNUSED int64_t offset
 	struct ring *typed = &pty->discipline.typed;
 	if (io->remaining == 0)
 		return 0;
+	/* An overlong line never fills the queue, so a long write would otherwise never block. */
+	if (io->done > 0) {
+		fiber_yield();
+		if (task_is_interrupted(io->task))
+			return -ERESTARTSYS;
+	}
 	if (ring_room(typed) == 0)
 		return pty->slave_was_closed && !(io->flags & IO_NONBLOCK) ? -EIO : -EAGAIN;
 	uint8_t bytes[TYPED_PIECE_BYTES];

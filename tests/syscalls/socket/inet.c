@@ -138,6 +138,20 @@ TEST(tcp_urgent_byte_travels_apart)
 	expect_read(connection.server, "cd");
 }
 
+TEST(tcp_cork_loses_nothing)
+{
+	const struct connection connection = connected(AF_INET);
+	OK(set_option(connection.client, IPPROTO_TCP, TCP_CORK, 1));
+	put_text(connection.client, "by the timer");
+	expect_read(connection.server, "by the timer");
+	put_text(connection.client, "by the option");
+	OK(set_option(connection.client, IPPROTO_TCP, TCP_CORK, 0));
+	expect_read(connection.server, "by the option");
+	OK(send(connection.client, "by closing", 10, MSG_MORE));
+	OK(close(connection.client));
+	expect_read(connection.server, "by closing");
+}
+
 TEST(ports_are_shared_only_on_request)
 {
 	const int options[] = {SO_REUSEADDR, SO_REUSEPORT};

@@ -189,6 +189,17 @@ TEST(unix_collects_cycles_and_nothing_else)
 	assert_int_equal(events_now(kept_pipe[0]), 0);
 }
 
+TEST(unix_reconnect_may_drop_the_last_reference_to_the_new_peer)
+{
+	int pair[2];
+	OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair));
+	const int target = named_socket(SOCK_DGRAM, "name");
+	OK(send_fd(pair[0], "x", target));
+	OK(close(target));
+	OK(connect_to(pair[1], path_address("name")));
+	FAILS(write(pair[1], "x", 1), ECONNREFUSED);
+}
+
 TEST(unix_passes_credentials)
 {
 	int pair[2];
