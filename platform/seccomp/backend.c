@@ -73,6 +73,7 @@ static int lane_make(struct lane *lane)
 	template->is_template = true;
 	lane->template = TAKE(template);
 	lane->notified = notification_route;
+	TAILQ_INIT(&lane->ringing);
 	return 0;
 }
 

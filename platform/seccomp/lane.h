@@ -12,7 +12,9 @@
 
 struct lane {
 	int listener;
-	unsigned running; /* threads that are in workload code */
+	unsigned running;                     /* threads that are in workload code */
+	TAILQ_HEAD(, seccomp_thread) ringing; /* whose ring is pending, the oldest first */
+	unsigned ringing_count;
 	struct platform_thread *template;
 	struct fiber_mutex template_mutex;
 	/* Called under the kernel lock. */

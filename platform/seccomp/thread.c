@@ -3,6 +3,61 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "platform/stub/template.h"
+
+/* The host searches a listener's pending notifications one by one, so there must never be many. */
+#define MAX_RINGING 48
+
+static struct lane *lane_of(const struct seccomp_thread *thread)
+{
+	return seccomp_space_of(thread->base.space)->lane;
+}
+
+static void ring_drop(struct seccomp_thread *thread)
+{
+	struct lane *lane = lane_of(thread);
+	if (!thread->ringing)
+		return;
+	thread->ringing = false;
+	TAILQ_REMOVE(&lane->ringing, thread, ringing_link);
+	lane->ringing_count--;
+}
+
+static void ring_answer(struct seccomp_thread *thread, uint32_t command)
+{
+	ring_drop(thread);
+	lane_answer(lane_of(thread), thread->ring, command);
+}
+
+static void order_write(struct seccomp_thread *thread, const struct stub_call *call)
+{
+	thread->orders[0] = *call;
+	thread->order_count = 1;
+	thread->mailbox->number = call->number;
+	memcpy(thread->mailbox->arguments, call->arguments, sizeof call->arguments);
+}
+
+static void thread_doze(struct seccomp_thread *thread)
+{
+	const uint64_t signals = template_address(stub_doze_signals);
+	order_write(thread, &(struct stub_call){SYS_rt_sigtimedwait, {signals, 0, 0, sizeof(uint64_t)}});
+	thread->dozing = true;
+	ring_answer(thread, COMMAND_CALL);
+}
+
+/* Blocks. Comes before any write to the mailbox, which a dozing thread still uses. */
+static int thread_rouse(struct seccomp_thread *thread)
+{
+	int result = thread->base.reaped ? -ESRCH : 0;
+	while (result == 0 && thread->dozing) {
+		thread->parked = false;
+		stub_nudge(&thread->base);
+		result = stub_await(&thread->base, &thread->parked);
+		timer_cancel(&thread->base.reminder);
+	}
+	return result;
+}
+
 int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platform_thread **out)
 {
 	OWNED(platform_thread) *base = stub_thread_new(sizeof(struct seccomp_thread), space);
@@ -19,14 +74,10 @@ int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platf
 void seccomp_thread_release(struct platform_thread *base)
 {
 	spinner_forget(seccomp_thread_of(base));
+	ring_drop(seccomp_thread_of(base));
 	const unsigned slot = seccomp_thread_of(base)->slot;
 	if (slot)
 		slot_give_back(seccomp_space_of(base->space), slot);
-}
-
-static struct lane *lane_of(const struct seccomp_thread *thread)
-{
-	return seccomp_space_of(thread->base.space)->lane;
 }
 
 bool notification_is(const struct seccomp_notif *notification, const struct stub_call *call)
@@ -60,7 +111,15 @@ static void ring_take(struct seccomp_thread *thread, uint64_t id)
 {
 	if (thread->resumed)
 		spinner_note_miss(thread);
+	struct lane *lane = lane_of(thread);
+	ring_drop(thread);
+	if (lane->ringing_count == MAX_RINGING)
+		thread_doze(TAILQ_FIRST(&lane->ringing));
+	TAILQ_INSERT_TAIL(&lane->ringing, thread, ringing_link);
+	lane->ringing_count++;
+
 	thread->ringing = true;
+	thread->dozing = false;
 	thread->ring = id;
 	thread->order_count = thread->orders_approved = 0;
 	thread_park(thread);
@@ -89,8 +148,7 @@ void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp
 static void command_send(struct seccomp_thread *thread, uint32_t command)
 {
 	if (thread->ringing) {
-		thread->ringing = false;
-		lane_answer(lane_of(thread), thread->ring, command);
+		ring_answer(thread, command);
 		return;
 	}
 	uint32_t taken = STATE_TAKEN;
@@ -101,8 +159,6 @@ static void command_send(struct seccomp_thread *thread, uint32_t command)
 
 static int command_run(struct seccomp_thread *thread, uint32_t command)
 {
-	if (thread->base.reaped)
-		return -ESRCH;
 	CHECK(thread->parked);
 	thread->parked = false;
 	thread->resumed = command == COMMAND_RESUME || command == COMMAND_RETURN;
@@ -113,6 +169,11 @@ static int command_run(struct seccomp_thread *thread, uint32_t command)
 int seccomp_thread_run(struct platform_thread *base, struct registers *registers, struct trap *trap)
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
+	TRY(thread_rouse(thread));
+	if (base->interrupted) { /* meanwhile, and the doze may have taken the signal */
+		*trap = (struct trap){.kind = TRAP_INTERRUPT};
+		return 0;
+	}
 	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
 	spinner_note_run(thread);
@@ -132,10 +193,8 @@ static long result_read(const struct seccomp_thread *thread)
 long seccomp_thread_call(struct platform_thread *base, const struct stub_call *call)
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
-	thread->orders[0] = *call;
-	thread->order_count = 1;
-	thread->mailbox->number = call->number;
-	memcpy(thread->mailbox->arguments, call->arguments, sizeof call->arguments);
+	TRY(thread_rouse(thread));
+	order_write(thread, call);
 	TRY(command_run(thread, COMMAND_CALL));
 	return result_read(thread);
 }
@@ -144,6 +203,7 @@ long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr ad
                                      uint32_t desired)
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
+	TRY(thread_rouse(thread));
 	const uint64_t arguments[] = {address.value, expected, desired};
 	memcpy(thread->mailbox->arguments, arguments, sizeof arguments);
 	TRY(command_run(thread, COMMAND_COMPARE_AND_SWAP));

@@ -28,6 +28,8 @@ struct seccomp_thread {
 	uint64_t ring; /* that notification */
 	bool owed;     /* `command` is the answer to a ring that is on its way */
 	uint32_t command;
+	bool dozing; /* it waits for a signal instead, and then rings again */
+	TAILQ_ENTRY(seccomp_thread) ringing_link;
 	struct spin_record spin;
 	struct stub_call orders[MAX_ORDERS];
 	unsigned order_count;

@@ -85,5 +85,5 @@ _Static_assert(offsetof(struct mailbox, result) == MAILBOX_RESULT &&
 /* Labels in stub.S. template_address says where each lies in a stub. */
 extern const uint8_t stub_code[], stub_code_end[];
 extern const uint8_t stub_start[], stub_on_signal[], stub_traced_call[], stub_traced_compare_and_swap[];
-extern const uint8_t stub_direct[], stub_direct_check_end[], stub_direct_refused[];
+extern const uint8_t stub_direct[], stub_direct_check_end[], stub_direct_refused[], stub_doze_signals[];
 #endif

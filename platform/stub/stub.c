@@ -18,6 +18,9 @@
 /* How long a doomed stub may keep the Sentry waiting. */
 #define PATIENCE_NS NS_PER_SECOND
 
+#define FEW_STUBS 64
+#define SEARCH_DELAY_NS (5 * NS_PER_MS)
+
 const struct stub_backend *stub_backend;
 
 static int pid_compare(const struct platform_thread *a, const struct platform_thread *b)
@@ -30,6 +33,9 @@ DEFINE_TREE(stub_tree, platform_thread, pid_link, pid_compare)
 
 static struct host_watch child_watch;
 static pid_t sentry_group;
+static unsigned stub_count;
+static pid_t last_killed[4];
+static unsigned kill_count;
 
 struct platform_space *stub_space_new(size_t size)
 {
@@ -87,6 +93,7 @@ int stub_adopt(struct platform_thread *thread, pid_t pid)
 	TRY(host_call(SYS_setpgid, pid, pid));
 	thread->pid = pid;
 	RB_INSERT(stub_tree, &stubs, thread);
+	stub_count++;
 	LIST_INSERT_HEAD(&thread->space->threads, thread, space_link);
 	return 0;
 }
@@ -138,6 +145,7 @@ static void stub_kill(struct platform_thread *thread)
 	if (thread->killed || thread->reaped || !thread->pid)
 		return;
 	thread->killed = true;
+	last_killed[kill_count++ % ARRAY_SIZE(last_killed)] = thread->pid;
 	LIST_REMOVE(thread, space_link);
 	host_process_kill(thread->pid);
 }
@@ -201,6 +209,7 @@ static void stub_reaped(struct platform_thread *thread, const struct rusage *usa
 	if (thread->is_template)
 		log_fatal("a template stub was killed");
 	RB_REMOVE(stub_tree, &stubs, thread);
+	stub_count--;
 	if (!thread->killed)
 		LIST_REMOVE(thread, space_link);
 	thread->reaped = true;
@@ -215,23 +224,48 @@ static void stub_reaped(struct platform_thread *thread, const struct rusage *usa
 		thread->died(thread->died_argument);
 }
 
+/* False if there was nothing to hear of. */
+static bool child_collect(idtype_t which, pid_t pid)
+{
+	siginfo_t child = {0};
+	struct rusage usage = {0};
+	if (host_call(SYS_waitid, which, pid, &child, WEXITED | WNOHANG, &usage) < 0 || !child.si_pid)
+		return false;
+	struct platform_thread *thread = stub_find(child.si_pid);
+	if (child.si_code == CLD_TRAPPED)
+		stub_backend->stopped(thread, child.si_status);
+	else if (thread)
+		stub_reaped(thread, &usage);
+	else if (stub_backend->stray_reaped)
+		stub_backend->stray_reaped();
+	return true;
+}
+
+static void all_collect(UNUSED struct timer *timer)
+{
+	while (child_collect(P_ALL, 0))
+		continue;
+}
+
+/*
+ * One signal may stand for many children, and the host finds those by looking at each. With many stubs that
+ * is put off, and only the likely ones are asked after.
+ */
 static void children_collect(struct host_watch *watch, UNUSED uint32_t events)
 {
-	struct signalfd_siginfo drained;
-	host_call(SYS_read, watch->fd, &drained, sizeof drained);
-	for (;;) {
-		siginfo_t child = {0};
-		struct rusage usage = {0};
-		if (host_call(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG, &usage) < 0 || !child.si_pid)
-			return;
-		struct platform_thread *thread = stub_find(child.si_pid);
-		if (child.si_code == CLD_TRAPPED)
-			stub_backend->stopped(thread, child.si_status);
-		else if (thread)
-			stub_reaped(thread, &usage);
-		else if (stub_backend->stray_reaped)
-			stub_backend->stray_reaped();
+	static struct timer search = {.expired = all_collect};
+	struct signalfd_siginfo signal = {0};
+	host_call(SYS_read, watch->fd, &signal, sizeof signal);
+	if (stub_count <= FEW_STUBS || stub_backend->stopped) {
+		all_collect(NULL);
+		return;
 	}
+	child_collect(P_PID, signal.ssi_pid);
+	for (size_t i = 0; i < ARRAY_SIZE(last_killed); i++)
+		if (stub_find(last_killed[i]))
+			child_collect(P_PID, last_killed[i]);
+	if (!search.armed)
+		timer_arm(&search, monotonic_now_ns() + SEARCH_DELAY_NS);
 }
 
 int stubs_init(void)

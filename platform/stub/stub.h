@@ -99,5 +99,8 @@ bool stub_has_stray(const struct platform_thread *thread);
 MUST_CHECK int stub_await(struct platform_thread *thread, const bool *done);
 void stub_wake(struct platform_thread *thread);
 
+/* Sends the interrupt signal, as often as it takes, until `reminder` is cancelled. */
+void stub_nudge(struct platform_thread *thread);
+
 /* Ends a stub that has broken the protocol. Its task hears of it as of any other death. */
 void stub_expel(struct platform_thread *thread);

@@ -40,6 +40,7 @@ static const struct filter_rule rules[] = {
 	CLONE_RULE(STUB_CLONE_FLAGS | CLONE_PTRACE | STUB_CLONE_SHARING, STUB_WITH_PTRACE),
 	{.call = "prctl", .reason = "die with the Sentry",
 	 .conditions = {ARG_IS(0, PR_SET_PDEATHSIG), ARG_IS(1, SIGKILL)}},
+	{.call = "rt_sigtimedwait", .reason = "sleep for long", .conditions = {ARG_IS(1, 0), ARG_IS(2, 0)}},
 	{.call = "getppid", .reason = "ring for the Sentry"},
 	{.call = "rt_sigreturn", .reason = "resume the workload", .action = SECCOMP_RET_ALLOW},
 };

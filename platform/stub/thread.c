@@ -47,13 +47,18 @@ static void interrupt_send(struct timer *reminder)
 	thread->reminder_interval_ns = MIN(2 * thread->reminder_interval_ns, NS_PER_SECOND);
 }
 
+void stub_nudge(struct platform_thread *thread)
+{
+	thread->reminder_interval_ns = FIRST_REMINDER_NS;
+	interrupt_send(&thread->reminder);
+}
+
 void platform_thread_interrupt(struct platform_thread *thread)
 {
 	if (!thread->in_workload || thread->interrupted)
 		return;
 	thread->interrupted = true;
-	thread->reminder_interval_ns = FIRST_REMINDER_NS;
-	interrupt_send(&thread->reminder);
+	stub_nudge(thread);
 }
 
 static void hold_wake(struct timer *timeout)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/containers.h"
 #include "base/log.h"
 #include "tests/wall/double.h"
 
@@ -185,6 +186,21 @@ SCENARIO(a_direct_entry_is_a_syscall, scenario_completes)
 	CHECK(copy.registers.gs_base == DATA_ADDRESS);
 }
 
+SCENARIO(many_idle_threads_all_run_again, scenario_completes)
+{
+	static struct workload threads[200];
+	threads[0] = workload_new(storing());
+	for (size_t i = 1; i < ARRAY_SIZE(threads); i++)
+		threads[i] = workload_clone(&threads[i - 1], true);
+	for (uint32_t i = 0; i < 3 * ARRAY_SIZE(threads); i++) {
+		store_round(&threads[i % ARRAY_SIZE(threads)], i);
+		CHECK(i < ARRAY_SIZE(threads) || workload_peek(&threads[0], DATA_ADDRESS) == i);
+	}
+	struct memory_usage usage;
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		platform_thread_finish(threads[i].thread, &usage);
+}
+
 static void nothing(void)
 {
 }
@@ -209,6 +225,7 @@ int main(void)
 	        cmocka_unit_test(test_a_spinning_thread_is_interrupted),
 	        cmocka_unit_test(test_touched_pages_are_resident),
 	        cmocka_unit_test(test_a_direct_entry_is_a_syscall),
+	        cmocka_unit_test(test_many_idle_threads_all_run_again),
 	        cmocka_unit_test(test_an_unconfinable_host_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,7 +24,7 @@
 
 	.section .rodata
 	.globl stub_code, stub_code_end, stub_start, stub_on_signal, stub_traced_call, stub_traced_compare_and_swap
-	.globl stub_direct, stub_direct_check_end, stub_direct_refused
+	.globl stub_direct, stub_direct_check_end, stub_direct_refused, stub_doze_signals
 stub_code:
 
 /*
@@ -229,6 +229,11 @@ child:
 	cmp %rdi, %rax
 	je ring
 	ud2
+
+/* The set of signals that ends a doze. */
+	.balign 8
+stub_doze_signals:
+	.quad 1 << (STUB_INTERRUPT_SIGNAL - 1)
 
 stub_code_end:
 
