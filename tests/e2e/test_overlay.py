@@ -2,7 +2,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 from support import SandboxTest
 
@@ -66,7 +65,7 @@ class Overlay(SandboxTest):
         return self.python(program, "--overlay", f"{self.outside}:/view", "--workdir", "/view")
 
     def describe_lower(self):
-        return self.host([sys.executable, "-c", DESCRIBE + "print(sorted(describe().items()))"],
+        return self.host(["python3", "-c", DESCRIBE + "print(sorted(describe().items()))"],
                          cwd=self.outside, check=True).stdout
 
     def test_arbitrary_changes_end_as_in_a_copy(self):
@@ -78,7 +77,7 @@ class Overlay(SandboxTest):
         shutil.copytree(self.outside, self.top / "copy", symlinks=True)
         before = self.describe_lower()
 
-        native = self.host([sys.executable, "-c", SCRAMBLE, self.top / "copy"], check=True).stdout
+        native = self.host(["python3", "-c", SCRAMBLE, self.top / "copy"], check=True).stdout
         sandboxed = self.output("--overlay", f"{self.outside}:/view", "python3", "-c", SCRAMBLE, "/view")
         self.assertEqual(json.loads(sandboxed), json.loads(native))
         self.assertEqual(self.describe_lower(), before)

@@ -13,9 +13,10 @@
 
 /* The column at which a region's name starts. */
 #define MAPS_NAME_COLUMN 73
-/* Counting resident pages takes time for each, so smaps skips larger regions, and stops past the total. */
+/* Counting resident pages takes time for each, so smaps skips larger regions, and stops after so many
+ * requests. */
 #define MAX_COUNTED_REGION_BYTES (16 * GIB)
-#define MAX_COUNTED_BYTES (64 * GIB)
+#define MAX_PAGE_REQUESTS 4096
 
 /* A newline in a file's name must not start a line. */
 static void name_print(struct text *out, const char *name)
@@ -91,19 +92,38 @@ struct residency {
 	uint64_t bytes[(PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE) + 1];
 };
 
-static int residency_count(struct platform_thread *thread, const struct region_info *region,
-                           struct residency *out)
-{
+/* The states of the pages that were last asked for. One request serves many neighbouring regions. */
+struct page_scan {
+	struct platform_thread *thread;
+	uint32_t request_count;
+	uint64_t start;
+	uint64_t end;
 	uint8_t states[PLATFORM_PAGE_STATES_MAX];
+};
+
+static int page_scan_advance(struct page_scan *scan, uint64_t start)
+{
+	const uint64_t length = MIN(platform_address_limit() - start, sizeof scan->states * LX_PAGE_SIZE);
+	if (!scan->thread || scan->request_count >= MAX_PAGE_REQUESTS)
+		return -ENODATA;
+	scan->request_count++;
+	TRY(platform_thread_page_states(scan->thread, (struct platform_range){GUEST_ADDR(start), length},
+	                                scan->states));
+	scan->start = start;
+	scan->end = start + length;
+	return 0;
+}
+
+/* Regions come in the order of their addresses. */
+static int residency_count(struct page_scan *scan, const struct region_info *region, struct residency *out)
+{
 	struct residency residency = {0};
-	for (uint64_t start = region->start; start < region->end; start += sizeof states * LX_PAGE_SIZE) {
-		const struct platform_range range = {GUEST_ADDR(start),
-		                                     MIN(region->end - start, sizeof states * LX_PAGE_SIZE)};
-		TRY(platform_thread_page_states(thread, range, states));
-		for (size_t i = 0; i < range.length / LX_PAGE_SIZE; i++)
-			if (states[i] & PAGE_RESIDENT)
-				residency.bytes[states[i] & (PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE)] +=
-				        LX_PAGE_SIZE;
+	for (uint64_t address = region->start; address < region->end; address += LX_PAGE_SIZE) {
+		if (address >= scan->end)
+			TRY(page_scan_advance(scan, address));
+		const uint8_t state = scan->states[(address - scan->start) / LX_PAGE_SIZE];
+		if (state & PAGE_RESIDENT)
+			residency.bytes[state & (PAGE_FILE_OR_SHARED | PAGE_EXCLUSIVE)] += LX_PAGE_SIZE;
 	}
 	*out = residency;
 	return 0;
@@ -130,20 +150,16 @@ int proc_show_smaps(const struct synthetic_access *access, struct text *out)
 {
 	struct mm *mm = access->subject->mm;
 	struct region_info region = {0};
-	uint64_t counted_bytes = 0;
+	struct page_scan scan = {.thread = access->subject->thread};
 	while (mm && mm_region_after(mm, region.end, &region)) {
 		const uint64_t size = region.end - region.start;
 		TRY(region_print(access, &region, out));
 		size_print(out, "Size:", size);
 		size_print(out, "KernelPageSize:", LX_PAGE_SIZE);
 		size_print(out, "MMUPageSize:", LX_PAGE_SIZE);
-		if (size <= MAX_COUNTED_REGION_BYTES && counted_bytes < MAX_COUNTED_BYTES) {
-			struct residency residency;
-			counted_bytes += size;
-			if (access->subject->thread &&
-			    residency_count(access->subject->thread, &region, &residency) == 0)
-				residency_print(&residency, region.locked, out);
-		}
+		struct residency residency;
+		if (size <= MAX_COUNTED_REGION_BYTES && residency_count(&scan, &region, &residency) == 0)
+			residency_print(&residency, region.locked, out);
 		text_printf(out, "VmFlags: %s%s%s%s%s%s\n", region.protection & LX_PROT_READ ? "rd " : "",
 		            region.protection & LX_PROT_WRITE ? "wr " : "",
 		            region.protection & LX_PROT_EXEC ? "ex " : "", region.shared ? "sh " : "",
