@@ -110,7 +110,7 @@ bool mount_covers(const struct mount_namespace *namespace, const struct dentry *
 void mount_detach_all_on(struct dentry *dentry);
 
 bool mount_is_read_only(const struct mount *mount);
-/* Whether exec honours set-id bits and file capabilities there. */
+/* Whether exec honours set-id bits there. */
 bool mount_allows_set_id(const struct task *task, const struct mount *mount);
 
 /* The text of /proc/PID/mounts and /proc/PID/mountinfo: what lies at or below `root`. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "sentry/kernel/task.h"
 #include "sentry/vfs/events.h"
 #include "sentry/vfs/mount.h"
@@ -30,9 +31,7 @@ static int xattr_check(struct task *task, struct inode *inode, const char *name,
 		if (!cred_capable(task->cred, LX_CAP_SYS_ADMIN))
 			return writes ? -EPERM : -ENODATA;
 	} else if (has_prefix(name, "security.")) {
-		const bool holds_capabilities = strcmp(name, "security.capability") == 0;
-		if (writes &&
-		    !cred_capable(task->cred, holds_capabilities ? LX_CAP_SETFCAP : LX_CAP_SYS_ADMIN))
+		if (writes && !cred_capable(task->cred, LX_CAP_SYS_ADMIN))
 			return -EPERM;
 	} else {
 		return -EOPNOTSUPP;
@@ -56,6 +55,11 @@ int path_set_xattr(struct task *task, const struct path *path, const char *name,
 	struct inode *inode = path_inode(path);
 	if (mount_is_read_only(path->mount))
 		return -EROFS;
+	/* Exec would not honour them, and installers fall back to a set-id bit if they are refused. */
+	if (value && strcmp(name, "security.capability") == 0) {
+		LOG_UNSUPPORTED("file capabilities");
+		return -EOPNOTSUPP;
+	}
 	TRY(xattr_check(task, inode, name, true));
 	if (!inode->operations->set_xattr)
 		return -EOPNOTSUPP;
