@@ -10,7 +10,8 @@
 
 #include "base/containers.h"
 
-#define MAX_DEPTH 65536
+/* In a bind mount the host checks each ".." by climbing to the top, so a check costs the depth squared. */
+#define MAX_DEPTH 4096
 /* As many "../" as fit in a path. */
 #define MAX_DEPTH_IN_ONE_CALL 1024
 

@@ -233,9 +233,9 @@ class FewDescriptors(Sandbox):
         self.expect("sorted(map(int, os.listdir())) == list(range(3000))", True)
 
     def test_deeper_than_a_path_can_name(self):
-        self.inside("[(os.mkdir('deep'), os.chdir('deep')) for _ in range(1100)] and None")
+        self.inside("[(os.mkdir('d' * 100), os.chdir('d' * 100)) for _ in range(200)] and None")
         self.expect("write('f', 'one'), text('f'), os.unlink('f')", (None, "one", None))
-        self.inside("[(os.chdir('..'), os.rmdir('deep')) for _ in range(1100)] and None")
+        self.inside("[(os.chdir('..'), os.rmdir('d' * 100)) for _ in range(200)] and None")
         self.assertEqual(os.listdir(), [])
 
 
