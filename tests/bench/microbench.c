@@ -1,7 +1,7 @@
 /*
  * The timed part of the benchmark, which runs inside whatever is measured. It prints seconds.
  *
- *     microbench CASE             for one operation, averaged over a short run
+ *     microbench CASE [N]         for one operation, averaged over a short run; N sizes a growth case
  *     microbench time COMMAND...  for the command, whose own output is dropped
  */
 #include <err.h>
@@ -12,8 +12,12 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -23,7 +27,12 @@
 #define PAGE_BYTES 4096
 #define TOUCHED_PAGES 16
 #define DATA_FILE "microbench.data"
+#define SLEEPER_STACK_BYTES 65536
+/* A round takes about 20 microseconds. */
+#define WORK_ROUNDS 2000
+#define STEPS_PER_ROUND 12000
 
+static long population;
 static int input_fd;
 static int output_fd;
 
@@ -195,6 +204,105 @@ static void signal_self(void)
 	must(kill(self, SIGUSR1), "kill");
 }
 
+static void *worker_run(void *argument)
+{
+	unsigned long state = 1;
+	for (int round = 0; round < WORK_ROUNDS; round++) {
+		for (int step = 0; step < STEPS_PER_ROUND; step++) {
+			state = state * 6364136223846793005UL + 1;
+			__asm__ volatile("" : "+r"(state));
+		}
+		getppid();
+	}
+	return argument;
+}
+
+static void two_threads_work(void)
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, worker_run, NULL) != 0)
+		errx(1, "cannot start a thread");
+	worker_run(NULL);
+	pthread_join(thread, NULL);
+}
+
+static void two_processes_work(void)
+{
+	const pid_t child = must(fork(), "fork");
+	worker_run(NULL);
+	if (child == 0)
+		_exit(0);
+	child_await(child);
+}
+
+static void *sleeper_run(void *argument)
+{
+	pause();
+	return argument;
+}
+
+static void sleepers_start(void)
+{
+	pipes_connect();
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, SLEEPER_STACK_BYTES);
+	for (long i = 0; i < population; i++) {
+		pthread_t thread;
+		if (pthread_create(&thread, &attributes, sleeper_run, NULL) != 0)
+			errx(1, "cannot start thread %ld", i);
+	}
+}
+
+static void epoll_fill(void)
+{
+	struct rlimit limit;
+	must(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
+
+	input_fd = must(epoll_create1(0), "epoll_create1");
+	for (long i = 0; i < population; i++) {
+		output_fd = must(eventfd(0, 0), "eventfd");
+		struct epoll_event event = {.events = EPOLLIN};
+		must(epoll_ctl(input_fd, EPOLL_CTL_ADD, output_fd, &event), "epoll_ctl");
+	}
+}
+
+static void event_post_and_collect(void)
+{
+	struct epoll_event event;
+	eventfd_t count;
+	must(eventfd_write(output_fd, 1), "eventfd_write");
+	must(epoll_wait(input_fd, &event, 1, -1), "epoll_wait");
+	must(eventfd_read(output_fd, &count), "eventfd_read");
+}
+
+/* Neighbours differ in protection, so that they are not merged. */
+static void mappings_fill(void)
+{
+	for (long i = 0; i < population; i++)
+		if (mmap(NULL, PAGE_BYTES, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		         0) == MAP_FAILED)
+			err(1, "mmap");
+}
+
+static void folder_fill(void)
+{
+	for (long i = 0; i < population; i++) {
+		char name[sizeof "9223372036854775807"];
+		snprintf(name, sizeof name, "%ld", i);
+		close(must(creat(name, 0644), name));
+	}
+}
+
+static void file_create_stat_remove(void)
+{
+	close(must(creat(DATA_FILE, 0644), DATA_FILE));
+	file_stat();
+	must(unlink(DATA_FILE), "unlink");
+}
+
 static const struct {
 	const char *name;
 	void (*prepare)(void);
@@ -211,6 +319,12 @@ static const struct {
         {"fork", NULL, fork_wait},
         {"exec", NULL, vfork_exec_wait},
         {"signal", handler_install, signal_self},
+        {"two-threads", NULL, two_threads_work},
+        {"two-processes", NULL, two_processes_work},
+        {"sleepers", sleepers_start, ping_pong},
+        {"epoll", epoll_fill, event_post_and_collect},
+        {"mappings", mappings_fill, pages_map_touch_unmap},
+        {"folder", folder_fill, file_create_stat_remove},
 };
 
 /* Doubles the count until a run is long enough. The shorter runs are the warm-up. */
@@ -243,12 +357,13 @@ int main(int count, char **arguments)
 	if (count > 2 && strcmp(arguments[1], "time") == 0)
 		return printf("%.9f\n", command_time(arguments + 2)) < 0;
 
-	for (size_t i = 0; count == 2 && i < sizeof cases / sizeof cases[0]; i++) {
+	population = count > 2 ? strtol(arguments[2], NULL, 10) : 1;
+	for (size_t i = 0; count > 1 && i < sizeof cases / sizeof cases[0]; i++) {
 		if (strcmp(arguments[1], cases[i].name) != 0)
 			continue;
 		if (cases[i].prepare)
 			cases[i].prepare();
 		return printf("%.12f\n", operation_time(cases[i].operation)) < 0;
 	}
-	errx(1, "usage: microbench CASE | microbench time COMMAND...");
+	errx(1, "usage: microbench CASE [N] | microbench time COMMAND...");
 }

@@ -5,11 +5,14 @@ Jobs run in a host folder that all three write through to. They are timed from i
 start-up case counts the start of a sandbox.
 """
 import argparse
+import concurrent.futures
+import contextlib
 import dataclasses
 import os
 import pathlib
 import re
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
@@ -20,6 +23,7 @@ import typing
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
+import idle
 from debian_source import copy_source
 
 HEADER_COUNT = 1200
@@ -32,10 +36,22 @@ class Case:
     title: str
     words: typing.Optional[list]  # for microbench; None for the start-up case
     prepare: typing.Optional[typing.Callable] = None  # fills the job's empty folder, given the build folder and it
+    copies: int = 1  # that run at once, each in a sandbox of its own
+    pinned: bool = False  # to one core
+    beside_hogs: bool = False  # one busy loop for each core
 
 
-def job(name, title, script, prepare=None):
-    return Case(name, title, ["time", "sh", "-ec", script], prepare)
+def job(name, title, script, prepare=None, **load):
+    return Case(name, title, ["time", "sh", "-ec", script], prepare, **load)
+
+
+def zlib(name, title, **load):
+    return job(name, title, "./configure; make -j2", source_of("zlib"), **load)
+
+
+def growth(name, title, large):
+    """The same operation with little and with much else in the kernel."""
+    return [Case(f"growth-{name}-{count}", title.format(f"{count:,}"), [name, str(count)]) for count in (10, large)]
 
 
 def operation(name, title):
@@ -57,8 +73,37 @@ def write_large_file(_, folder):
     (folder / "large").write_bytes(os.urandom(1 << 20) * 256)
 
 
+def prepare_go(_, folder):
+    (folder / "go.mod").write_text("module example.org/hello\n")
+    (folder / "main.go").write_text('package main\nimport "fmt"\nfunc main() { fmt.Println("hello") }\n')
+
+
+def prepare_nginx(_, folder):
+    """Natively it listens on the host's loopback, so it gets a port that is free there."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    temporary = " ".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "port").write_text(str(port))
+    (folder / "page").write_bytes(bytes(4096))
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n"
+        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; root .; }} }}\n")
+
+
+NGINX = """
+    nginx -e stderr -p "$PWD" -c nginx.conf & trap "kill $!" EXIT
+    until test -s nginx.pid; do kill -0 $!; sleep 0.01; done
+    curl -sSf --parallel --parallel-max 20 "http://127.0.0.1:$(cat port)/page?[1-10000]"
+"""
+
+REDIS = """
+    redis-server --port 0 --unixsocket redis.socket --save '' & trap "kill $!" EXIT
+    until test -S redis.socket; do kill -0 $!; sleep 0.01; done
+    redis-benchmark -s redis.socket -n 50000 -t set,get -q
+"""
+
 CASES = [
-    job("zlib", "zlib: configure and make -j2", "./configure; make -j2", source_of("zlib")),
+    zlib("zlib", "zlib: configure and make -j2"),
     job("jansson", "jansson: CMake configure", "cmake -B out -DJANSSON_BUILD_DOCS=OFF", source_of("jansson")),
     job("files", "tar out 1,200 headers, git add, grep -r, rm -r",
         "tar xf headers.tar --no-same-owner; cd tree; git init -q; git add .; grep -r define usr | wc -l; "
@@ -80,6 +125,18 @@ CASES = [
     operation("fork", "fork and wait"),
     operation("exec", "vfork, exec and wait"),
     operation("signal", "signal to self"),
+    operation("two-threads", "two busy threads, a syscall every 20 µs"),
+    operation("two-processes", "two busy forked workers, the same"),
+    *growth("sleepers", "pipe ping-pong beside {} sleeping threads", 2000),
+    *growth("epoll", "one event among {} descriptors in an epoll", 10000),
+    *growth("mappings", "mmap, touch, munmap among {} mappings", 30000),
+    *growth("folder", "create, stat, unlink among {} files", 100000),
+    zlib("load-pinned", "zlib, pinned to one core", pinned=True),
+    zlib("load-hogs", "zlib, beside a busy loop on each core", beside_hogs=True),
+    zlib("load-eight", "zlib, 8 at once", copies=8),
+    job("redis", "Redis: 100,000 requests from 50 clients, by AF_UNIX", REDIS),
+    job("nginx", "nginx: 10,000 requests from 20 clients, by TCP", NGINX, prepare_nginx),
+    job("go", "go build -a", 'GOCACHE="$PWD/cache" GOPATH="$PWD/path" go build -a', prepare_go),
     Case("start", "start-up and exit: /bin/true", None),
 ]
 
@@ -96,7 +153,7 @@ def launchers(options):
 
 
 def run(command, folder):
-    environment = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "LANG": "C"}
+    environment = {"PATH": "/usr/sbin:/usr/bin:/bin", "HOME": "/nonexistent", "LANG": "C"}
     result = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True,
                             text=True, errors="replace")
     if result.returncode != 0:
@@ -104,17 +161,44 @@ def run(command, folder):
     return result.stdout
 
 
+def start_up_seconds(launcher, folder):
+    start = time.perf_counter()
+    for _ in range(STARTS_PER_SAMPLE):
+        run([*launcher, "/bin/true"], folder)
+    return (time.perf_counter() - start) / STARTS_PER_SAMPLE
+
+
+def new_folder(options, cleanups):
+    return pathlib.Path(cleanups.enter_context(tempfile.TemporaryDirectory(prefix="sentry-bench-", dir=options.folder)))
+
+
 def sample_seconds(options, case, launcher):
-    with tempfile.TemporaryDirectory(prefix="sentry-bench-", dir=options.folder) as name:
-        folder = pathlib.Path(name)
+    cores = os.sched_getaffinity(0)
+    with contextlib.ExitStack() as cleanups:
+        folders = [new_folder(options, cleanups) for _ in range(case.copies)]
         if case.words is None:
-            start = time.perf_counter()
-            for _ in range(STARTS_PER_SAMPLE):
-                run([*launcher, "/bin/true"], folder)
-            return (time.perf_counter() - start) / STARTS_PER_SAMPLE
-        if case.prepare:
-            case.prepare(options.build, folder)
-        return float(run([*launcher, shutil.copy(options.build / "microbench", folder), *case.words], folder))
+            return start_up_seconds(launcher, folders[0])
+        for folder in folders:
+            shutil.copy(options.build / "microbench", folder)
+            if case.prepare:
+                case.prepare(options.build, folder)
+        for _ in cores if case.beside_hogs else ():
+            hog = cleanups.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+            cleanups.callback(hog.kill)
+
+        prefix = ["taskset", "-c", str(max(cores)), *launcher] if case.pinned else launcher
+        with concurrent.futures.ThreadPoolExecutor(case.copies) as pool:
+            return statistics.mean(
+                pool.map(lambda folder: float(run([*prefix, folder / "microbench", *case.words], folder)), folders))
+
+
+def print_idle_rows(options, measured):
+    with contextlib.ExitStack() as cleanups:
+        folder = new_folder(options, cleanups)
+        costs = [idle.measure(launcher, folder, options.idle_count) for launcher in measured.values()]
+    title = f"each of {options.idle_count} idle at once"
+    print(f"| memory, {title} | " + " | ".join(f"{cost.mebibytes:.2f} MiB" for cost in costs) + " |")
+    print(f"| wake-ups a second, {title} | " + " | ".join(f"{cost.wake_ups_per_s:.2f}" for cost in costs) + " |")
 
 
 def show_time(seconds):
@@ -129,7 +213,9 @@ def parse_options():
     parser.add_argument("--runsc", type=pathlib.Path, help="gVisor's runsc; without it, that column is left out")
     parser.add_argument("--platform", help="sentry's platform")
     parser.add_argument("--runs", type=int, default=5, help="samples of each case (default: 5)")
-    parser.add_argument("--only", default="", metavar="REGEX", help="of: " + " ".join(case.name for case in CASES))
+    parser.add_argument("--only", default="", metavar="REGEX",
+                        help="of: " + " ".join(case.name for case in CASES) + " idle")
+    parser.add_argument("--idle-count", type=int, default=200, help="sandboxes in the idle case (default: 200)")
     parser.add_argument("--folder", default="/var/tmp", help="where jobs run (default: /var/tmp)")
     return parser.parse_args()
 
@@ -144,6 +230,8 @@ def main():
         native, *others = map(statistics.median, zip(*rounds))
         cells = [show_time(native)] + [f"{show_time(other)} ({other / native:.2f}×)" for other in others]
         print(f"| {case.title} | " + " | ".join(cells) + " |", flush=True)
+    if re.search(options.only, "idle"):
+        print_idle_rows(options, measured)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ def default_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
-def descendants(ancestor):
-    """The host's process ids beneath one, with their names."""
+def descendants(*ancestors):
+    """The host's process ids beneath these, parents first, with their names."""
     children = {}
     for entry in pathlib.Path("/proc").glob("[0-9]*"):
         try:
@@ -40,7 +40,7 @@ def descendants(ancestor):
         except OSError:
             continue
         children.setdefault(int(tail.split()[1]), []).append((int(entry.name), head.partition("(")[2]))
-    found = list(children.get(ancestor, []))
+    found = [child for ancestor in ancestors for child in children.get(ancestor, [])]
     for pid, _ in found:
         found.extend(children.get(pid, []))
     return found
