@@ -2,6 +2,8 @@
 
 #include "base/math.h"
 #include "sentry/kernel/pid.h"
+#include "sentry/kernel/task.h"
+#include "sentry/mm/copy.h"
 #include "sentry/time/clock.h"
 
 #define PERMISSION_BITS 0777U
@@ -211,6 +213,15 @@ int ipc_object_set_permissions(struct ipc_object *object, const struct cred *cre
 	object->mode = (object->mode & ~PERMISSION_BITS) | (permissions->mode & PERMISSION_BITS);
 	object->change_time = ipc_now();
 	return 0;
+}
+
+int ipc_table_set_permissions(struct ipc_table *table, struct task *task, int32_t id, guest_addr buffer)
+{
+	struct lx_ipc_permissions wanted;
+	TRY(copy_in(task, &wanted, buffer, sizeof wanted));
+	struct ipc_object *object;
+	TRY(ipc_table_get_owned(table, task->cred, id, &object));
+	return ipc_object_set_permissions(object, task->cred, &wanted);
 }
 
 int64_t ipc_now(void)

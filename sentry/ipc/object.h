@@ -17,6 +17,7 @@
 #define IPC_EXECUTE 0111
 
 struct pid;
+struct task;
 struct ipc_object;
 
 struct ipc_kind {
@@ -102,6 +103,11 @@ struct lx_ipc_permissions ipc_object_permissions(const struct ipc_object *object
 /* IPC_SET */
 MUST_CHECK int ipc_object_set_permissions(struct ipc_object *object, const struct cred *cred,
                                           const struct lx_ipc_permissions *permissions);
+
+/* All of IPC_SET for a kind that has nothing else to set. Its struct at `buffer` starts with the permissions.
+ */
+MUST_CHECK int ipc_table_set_permissions(struct ipc_table *table, struct task *task, int32_t id,
+                                         guest_addr buffer);
 
 /* Seconds since the epoch. */
 int64_t ipc_now(void);

@@ -118,15 +118,6 @@ static int control_stat(struct task *task, int32_t id, enum ipc_stat_kind kind, 
 	return result;
 }
 
-static int control_set_permissions(struct task *task, int32_t id, guest_addr buffer)
-{
-	struct lx_semid_ds wanted;
-	TRY(copy_in(task, &wanted, buffer, sizeof wanted));
-	struct ipc_object *object;
-	TRY(ipc_table_get_owned(table_of(task), task->cred, id, &object));
-	return ipc_object_set_permissions(object, task->cred, &wanted.permissions);
-}
-
 static int control_remove(struct task *task, int32_t id)
 {
 	struct ipc_object *object;
@@ -182,7 +173,7 @@ int semaphore_set_control(struct task *task, int32_t id, int32_t index, int32_t 
 	case LX_SEM_INFO:
 		return control_info(task, command == LX_SEM_INFO, buffer);
 	case LX_IPC_SET:
-		return control_set_permissions(task, id, buffer);
+		return ipc_table_set_permissions(table_of(task), task, id, buffer);
 	case LX_IPC_RMID:
 		return control_remove(task, id);
 	default:

@@ -237,15 +237,6 @@ static int control_stat(struct task *task, int32_t id, enum ipc_stat_kind kind, 
 	return result;
 }
 
-static int control_set(struct task *task, int32_t id, guest_addr buffer)
-{
-	struct lx_shmid_ds wanted;
-	TRY(copy_in(task, &wanted, buffer, sizeof wanted));
-	struct ipc_object *object;
-	TRY(ipc_table_get_owned(table_of(task), task->cred, id, &object));
-	return ipc_object_set_permissions(object, task->cred, &wanted.permissions);
-}
-
 /* A segment that is attached loses its key now, and its id with the last attachment. */
 static int control_remove(struct task *task, int32_t id)
 {
@@ -313,7 +304,7 @@ int shared_segment_control(struct task *task, int32_t id, int32_t command, guest
 	case LX_SHM_INFO:
 		return control_usage(task, buffer);
 	case LX_IPC_SET:
-		return control_set(task, id, buffer);
+		return ipc_table_set_permissions(table_of(task), task, id, buffer);
 	case LX_IPC_RMID:
 		return control_remove(task, id);
 	case LX_SHM_LOCK:
