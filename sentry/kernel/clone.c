@@ -36,6 +36,10 @@ static int check_flags(const struct task *parent, uint64_t flags)
 	if ((flags & LX_CLONE_THREAD) && ((flags & (LX_CLONE_NEWUSER | LX_CLONE_NEWPID)) ||
 	                                  parent->namespaces->pid_for_children != task_pid_namespace(parent)))
 		return -EINVAL;
+	/* Linux asks for the right to make namespaces even of a kind that it was built without. */
+	if ((flags & (LX_CLONE_NEWCGROUP | LX_CLONE_NEWTIME)) && !(flags & LX_CLONE_NEWUSER) &&
+	    !cred_capable_in(parent->cred, parent->cred->user_namespace, LX_CAP_SYS_ADMIN))
+		return -EPERM;
 	if (flags & (LX_CLONE_NEWCGROUP | LX_CLONE_NEWTIME | LX_CLONE_INTO_CGROUP)) {
 		LOG_UNSUPPORTED("clone with a cgroup, a cgroup namespace or a time namespace");
 		return -EINVAL;

@@ -1,5 +1,6 @@
 /* Sending signals. */
 #include "abi/process.h"
+#include "sentry/fs/proc/files.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/pidfd.h"
 #include "sentry/signal/delivery.h"
@@ -83,6 +84,15 @@ long sys_rt_tgsigqueueinfo(struct task *task, int32_t id, int32_t tid, int32_t n
 	return signal_request_send(&request, SCOPE_TASK, find_thread(task, id, tid));
 }
 
+/* An open /proc/PID serves as well as a pidfd. NULL for any other file. */
+static const struct pid *pid_named_by(const struct file *file)
+{
+	if (file->inode->filesystem->operations->magic != LX_PROC_SUPER_MAGIC)
+		return pidfd_pid(file);
+	const struct synthetic_node *node = CONTAINER_OF(file->inode, struct synthetic_node, inode);
+	return node->entry == proc_processes.member ? node->pid : NULL;
+}
+
 static enum signal_scope pidfd_scope(const struct file *file, uint32_t flags)
 {
 	if (flags == LX_PIDFD_SIGNAL_PROCESS_GROUP)
@@ -99,7 +109,7 @@ long sys_pidfd_send_signal(struct task *task, int32_t fd, int32_t number, guest_
 		return -EINVAL;
 	OWNED(file) *file = NULL;
 	TRY(fd_get(task, fd, &file));
-	const struct pid *pid = pidfd_pid(file);
+	const struct pid *pid = pid_named_by(file);
 	if (!pid)
 		return -EBADF;
 	if (pid_number(task, pid) == 0)

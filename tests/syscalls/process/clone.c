@@ -175,6 +175,14 @@ TEST(clone3_can_clear_handlers)
 	expect_exit(child, 0);
 }
 
+TEST(new_namespaces_need_privilege)
+{
+	if (geteuid() == 0)
+		OK(setuid(54321));
+	FAILS(fork_with(CLONE_NEWPID | SIGCHLD), EPERM);
+	FAILS(fork_with(CLONE_NEWCGROUP | SIGCHLD), EPERM);
+}
+
 TEST(rlimit_nproc_stops_fork)
 {
 	if (geteuid() == 0)

@@ -88,3 +88,12 @@ TEST(a_pidfd_leads_to_the_process_s_namespaces)
 	assert_int_equal(by_pidfd.st_ino, by_path.st_ino);
 	FAILS(ioctl(pidfd, GET_UTS_NAMESPACE, 1), EINVAL);
 }
+
+TEST(a_process_s_proc_directory_takes_signals)
+{
+	FAILS(send_by_pidfd(OK(open("/proc", O_RDONLY)), 0), EBADF);
+	FAILS(send_by_pidfd(OK(open("/proc/self/fd", O_RDONLY)), 0), EBADF);
+	block_signal(SIGUSR1);
+	OK(send_by_pidfd(OK(open("/proc/self", O_RDONLY)), SIGUSR1));
+	assert_int_equal(take_signal(SIGUSR1).si_code, SI_USER);
+}
