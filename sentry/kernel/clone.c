@@ -194,14 +194,13 @@ static int allot_pid(const struct task *parent, const struct clone_request *requ
 	const struct pid_namespace *level = namespace;
 	if (request->wanted_id_count > namespace->depth + 1)
 		return -EINVAL;
-	TRY(pid_new(namespace, request->wanted_ids, request->wanted_id_count, &child->pid));
 	for (size_t i = 0; i < request->wanted_id_count; i++, level = level->parent) {
 		const struct user_namespace *owner = level->namespace.owner;
 		if (!cred_capable_in(parent->cred, owner, LX_CAP_SYS_ADMIN) &&
 		    !cred_capable_in(parent->cred, owner, LX_CAP_CHECKPOINT_RESTORE))
 			return -EPERM;
 	}
-	return 0;
+	return pid_new(namespace, request->wanted_ids, request->wanted_id_count, &child->pid);
 }
 
 static enum lx_ptrace_event event_for(const struct clone_request *request)

@@ -175,12 +175,16 @@ TEST(clone3_can_clear_handlers)
 	expect_exit(child, 0);
 }
 
-TEST(new_namespaces_need_privilege)
+TEST(new_namespaces_and_chosen_ids_need_privilege)
 {
 	if (geteuid() == 0)
 		OK(setuid(54321));
 	FAILS(fork_with(CLONE_NEWPID | SIGCHLD), EPERM);
 	FAILS(fork_with(CLONE_NEWCGROUP | SIGCHLD), EPERM);
+	const pid_t taken = getpid();
+	const long result = clone3_with((struct clone_args){.set_tid = (uintptr_t)&taken, .set_tid_size = 1});
+	require_host_support(result);
+	FAILS(result, EPERM);
 }
 
 TEST(rlimit_nproc_stops_fork)
