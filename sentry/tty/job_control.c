@@ -17,6 +17,12 @@ struct tty *tty_controlling(const struct task *task)
 	return tty && !tty->session_hung_up && !task->process->has_left_terminal ? tty : NULL;
 }
 
+static bool is_controlled_by(const struct task *task, const struct tty *tty)
+{
+	const struct tty *own = tty_controlling(task);
+	return own && own == tty;
+}
+
 struct process_group *tty_foreground_group(const struct tty *tty)
 {
 	return tty->foreground ? tty->foreground->group : NULL;
@@ -68,7 +74,7 @@ int tty_take_control(struct task *task, struct tty *tty, bool steal)
 	if (!process_leads_session(task->process))
 		return -EPERM;
 	if (tty_controlling(task))
-		return tty_controlling(task) == tty ? 0 : -EPERM;
+		return is_controlled_by(task, tty) ? 0 : -EPERM;
 	if (tty_controls_a_session(tty) && !(steal && cred_capable(task->cred, LX_CAP_SYS_ADMIN)))
 		return -EPERM;
 	tty_attach(tty, task);
@@ -102,7 +108,7 @@ void tty_session_leader_exit(struct session *session)
 
 int tty_give_up_control(struct task *task, struct tty *tty)
 {
-	if (tty_controlling(task) != tty)
+	if (!is_controlled_by(task, tty))
 		return -ENOTTY;
 	if (!process_leads_session(task->process)) {
 		task->process->has_left_terminal = true;
@@ -116,7 +122,7 @@ int tty_give_up_control(struct task *task, struct tty *tty)
 
 bool tty_is_in_background(const struct task *task, const struct tty *tty)
 {
-	return tty_controlling(task) == tty && tty->foreground != task->process->group->pid;
+	return is_controlled_by(task, tty) && tty->foreground != task->process->group->pid;
 }
 
 int tty_check_foreground(struct task *task, struct tty *tty, int signal_number)
@@ -135,7 +141,7 @@ int tty_set_foreground(struct task *task, struct tty *tty, int32_t group_id_numb
 {
 	if (group_id_number < 0)
 		return -EINVAL;
-	if (tty_controlling(task) != tty)
+	if (!is_controlled_by(task, tty))
 		return -ENOTTY;
 	/* A process may be named before it has made its group. */
 	struct pid *pid = pid_find(task_pid_namespace(task), group_id_number);

@@ -208,11 +208,11 @@ static int find_devpts(const struct path *device, struct path *out)
 	if (!folder)
 		return -ENODEV;
 
-	OWNED(path) path = path_ref(&(struct path){mount, folder});
+	OWNED(path) beside = path_ref(&(struct path){mount, folder});
 	OWNED(dentry) *mountpoint = NULL;
-	TRY(dentry_lookup(folder, "pts", "", &mountpoint));
+	TRY(dentry_lookup(beside.dentry, "pts", "", &mountpoint));
 	struct mount *top = NULL;
-	for (mount = child_mount(mount, mountpoint); mount; mount = child_mount(mount, mount->root))
+	for (mount = child_mount(beside.mount, mountpoint); mount; mount = child_mount(mount, mount->root))
 		top = mount;
 	if (!top || !filesystem_is_devpts(top->filesystem) || !S_ISDIR(top->root->inode->attributes.mode))
 		return -ENODEV;

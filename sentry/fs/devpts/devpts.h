@@ -19,9 +19,9 @@ bool filesystem_is_devpts(const struct filesystem *filesystem);
  * Gives a terminal the lowest free name, owned by `owner`, and returns that number. The name holds a
  * reference. Opening /dev/pts/NUMBER then gives a file on the terminal.
  */
-MUST_CHECK int devpts_add(struct filesystem *devpts, struct tty *tty, const struct cred *owner);
+MUST_CHECK int devpts_add(struct filesystem *filesystem, struct tty *tty, const struct cred *owner);
 /* Takes the name away. Its number is free again once no file is open on it. */
-void devpts_remove(struct filesystem *devpts, uint32_t number);
+void devpts_remove(struct filesystem *filesystem, uint32_t number);
 
 /* The terminal that an inode names, or NULL. */
 struct tty *devpts_terminal(struct inode *inode);
