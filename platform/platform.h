@@ -18,6 +18,7 @@
 #include "abi/x86_64/registers.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/owned.h"
 
 struct platform_space;
 struct platform_thread;
@@ -48,6 +49,7 @@ MUST_CHECK int platform_thread_clone(struct platform_thread *parent, bool share_
 
 /* Ends a thread that nothing is waiting for. An address space ends with its last thread. */
 void platform_thread_free(struct platform_thread *thread);
+DEFINE_OWNED(platform_thread, platform_thread_free)
 
 /* Valid while the space has a thread, or a reference. Copies fail with -EFAULT once it has no thread. */
 struct platform_space *platform_thread_space(const struct platform_thread *thread);

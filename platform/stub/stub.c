@@ -14,6 +14,7 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "platform/host/process.h"
+#include "platform/stub/spare.h"
 
 /* How long a doomed stub may keep the Sentry waiting. */
 #define PATIENCE_NS NS_PER_SECOND
@@ -140,7 +141,7 @@ void stub_expel(struct platform_thread *thread)
 		host_process_kill(thread->pid);
 }
 
-static void stub_kill(struct platform_thread *thread)
+void stub_kill(struct platform_thread *thread)
 {
 	if (thread->killed || thread->reaped || !thread->pid)
 		return;
@@ -153,8 +154,11 @@ static void stub_kill(struct platform_thread *thread)
 void platform_thread_free(struct platform_thread *thread)
 {
 	CHECK(!thread->waiter);
-	stub_kill(thread);
 	thread->freed = true;
+	if (spare_keep(thread))
+		return;
+	stub_kill(thread);
+	spares_review(thread->space);
 	if (thread->reaped || !thread->pid)
 		thread_release(thread);
 }
@@ -162,6 +166,7 @@ void platform_thread_free(struct platform_thread *thread)
 void platform_thread_finish(struct platform_thread *thread, struct memory_usage *out)
 {
 	stub_kill(thread);
+	spares_review(thread->space);
 	IGNORE(stub_await(thread, &thread->reaped));
 	*out = thread->final_usage;
 	platform_thread_free(thread);

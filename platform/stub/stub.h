@@ -23,6 +23,7 @@ struct platform_space {
 	struct fiber_mutex hold; /* also passes through the threads that waited for a release */
 	struct timer hold_timeout;
 	LIST_HEAD(, platform_thread) threads; /* those that have a live stub */
+	LIST_HEAD(, platform_thread) spares;
 };
 
 struct platform_thread {
@@ -44,6 +45,7 @@ struct platform_thread {
 	void (*died)(void *argument);
 	void *died_argument;
 	struct cpu_time cpu_time;
+	struct cpu_time cpu_time_before; /* as an earlier thread */
 	struct memory_usage final_usage;
 	LIST_ENTRY(platform_thread) space_link;
 	RB_ENTRY(platform_thread) pid_link;
@@ -80,7 +82,6 @@ extern const struct stub_backend ptrace_backend;
 extern const struct stub_backend *stub_backend;
 
 DEFINE_OWNED(platform_space, platform_space_unref)
-DEFINE_OWNED(platform_thread, platform_thread_free)
 
 MUST_CHECK int stubs_init(void);
 
@@ -102,5 +103,7 @@ void stub_wake(struct platform_thread *thread);
 /* Sends the interrupt signal, as often as it takes, until `reminder` is cancelled. */
 void stub_nudge(struct platform_thread *thread);
 
+/* Ends a stub that is no longer wanted. */
+void stub_kill(struct platform_thread *thread);
 /* Ends a stub that has broken the protocol. Its task hears of it as of any other death. */
 void stub_expel(struct platform_thread *thread);

@@ -1,7 +1,7 @@
 /* platform.h's threads, on stubs. */
 #include "base/math.h"
 #include "platform/host/process.h"
-#include "platform/stub/stub.h"
+#include "platform/stub/spare.h"
 #include "platform/x86_64/fpu.h"
 
 #define HOLD_TIMEOUT_NS NS_PER_SECOND
@@ -18,6 +18,14 @@ int platform_thread_new(struct platform_thread **out)
 
 int platform_thread_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)
 {
+	OWNED(platform_thread) *spare = share_memory ? spare_take(parent->space) : NULL;
+	if (spare) {
+		uint8_t image[PLATFORM_FPU_MAX_BYTES];
+		TRY(platform_fpu_get(parent, image));
+		TRY(stub_backend->fpu_set(spare, image));
+		*out = TAKE(spare);
+		return 0;
+	}
 	TRY(stub_backend->thread_clone(parent, share_memory, out));
 	(*out)->space->uses_direct_entry = parent->space->uses_direct_entry;
 	return 0;
@@ -132,12 +140,12 @@ int platform_fpu_reset(struct platform_thread *thread)
 }
 
 /* Divides the exact time as the samples do, such that neither part ever falls. */
-struct cpu_time platform_thread_cpu_time(struct platform_thread *thread)
+static void cpu_time_update(struct platform_thread *thread)
 {
 	struct cpu_time *time = &thread->cpu_time;
 	uint64_t clocks_ns[CPU_CLOCK_COUNT];
 	if (thread->reaped || host_process_cpu_clocks(thread->pid, clocks_ns) < 0)
-		return *time;
+		return;
 
 	const int64_t exact_ns = MAX((int64_t)clocks_ns[CPU_CLOCK_EXACT], time->user_ns + time->system_ns);
 	const uint64_t sampled_ns = MAX(clocks_ns[CPU_CLOCK_TOTAL], clocks_ns[CPU_CLOCK_USER]);
@@ -146,7 +154,13 @@ struct cpu_time platform_thread_cpu_time(struct platform_thread *thread)
 	                   : exact_ns;
 	time->user_ns = MIN(MAX(user_ns, time->user_ns), exact_ns - time->system_ns);
 	time->system_ns = exact_ns - time->user_ns;
-	return *time;
+}
+
+struct cpu_time platform_thread_cpu_time(struct platform_thread *thread)
+{
+	cpu_time_update(thread);
+	return (struct cpu_time){thread->cpu_time.user_ns - thread->cpu_time_before.user_ns,
+	                         thread->cpu_time.system_ns - thread->cpu_time_before.system_ns};
 }
 
 int platform_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out)

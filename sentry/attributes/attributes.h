@@ -9,6 +9,7 @@
 
 #include "abi/resource.h"
 #include "platform/platform.h"
+#include "sentry/kernel/wait.h"
 #include "sentry/mm/policy.h"
 #include "sentry/time/interval_timer.h"
 
@@ -68,6 +69,10 @@ struct process_attributes {
 	struct process_timers *timers;   /* NULL until it has any */
 	struct usage exited_threads;
 	struct usage children;
+	/* See usage_settle. */
+	uint32_t unsettled_count; /* its own last thread, and those of children that it has reaped */
+	struct process *creditor; /* counted: the parent that reaped it meanwhile */
+	struct wait_queue settlements;
 };
 
 /* Defaults for the first task and its process, which are zeroed. `task->process` is set. */
@@ -82,19 +87,27 @@ void attributes_fork(struct task *child, const struct task *parent);
 /* Past execve's point of no return. Commits `cred`; it and `secure` come from cred_for_exec. */
 void attributes_exec(struct task *task, const struct cred *cred, bool secure);
 
+/* Accounts for a platform thread that the task gives up, at exec or exit. Call it where `task->thread`
+ * changes. */
+void usage_add_thread(struct task *task, struct cpu_time cpu);
+
 /*
- * Accounts for a platform thread that the task has given up, at exec or exit. Read `cpu` from it last thing,
- * and call this where `task->thread` changes. `memory` is NULL or platform_thread_finish's, and may follow in
- * a second call with no `cpu`.
+ * The host tells a process's faults and peak size only once it has torn down its memory, and nobody should
+ * have to wait for that who does not ask for them. So usage_defer marks them as due before the process
+ * becomes a zombie, and usage_settle, which blocks and frees the thread, adds them afterwards, also to a
+ * parent that has reaped it.
  */
-void usage_add_thread(struct task *task, struct cpu_time cpu, const struct memory_usage *memory);
+void usage_defer(struct process *process);
+void usage_settle(struct process *process, struct platform_thread *last_thread);
+/* Blocks until nothing is due to the process's figures or to those of its children. */
+void usage_await(struct task *task, struct process *process);
 
 /* After that, at exit, while `task->process` is still set. Moves the task's usage to its process. */
 void attributes_exit_task(struct task *task);
 /* When the last task has exited. Ends the process's timers. */
 void attributes_exit_process(struct process *process);
 /* When wait reaps a child. */
-void usage_add_child(struct process *parent, const struct process *child);
+void usage_add_child(struct process *parent, struct process *child);
 
 struct usage task_usage(const struct task *task);
 struct usage process_usage(const struct process *process);

@@ -2,6 +2,7 @@
 #include "sentry/attributes/usage.h"
 #include "base/math.h"
 #include "sentry/kernel/kernel.h"
+#include "sentry/kernel/lifecycle.h"
 #include "sentry/kernel/process.h"
 #include "sentry/time/clock.h"
 
@@ -23,13 +24,41 @@ static void usage_add_memory(struct usage *total, const struct memory_usage *mem
 	usage_add(total, &part);
 }
 
-void usage_add_thread(struct task *task, struct cpu_time cpu, const struct memory_usage *memory)
+void usage_add_thread(struct task *task, struct cpu_time cpu)
 {
 	usage_add(&task->attributes.usage, &(struct usage){.cpu = cpu});
 	kernel.system.ended_threads.user_ns += cpu.user_ns;
 	kernel.system.ended_threads.system_ns += cpu.system_ns;
-	if (memory)
-		usage_add_memory(&task->attributes.usage, memory);
+}
+
+void usage_defer(struct process *process)
+{
+	process->attributes.unsettled_count++;
+}
+
+static void settlement_book(struct process *process, struct usage *total, const struct memory_usage *memory)
+{
+	usage_add_memory(total, memory);
+	process->attributes.unsettled_count--;
+	wait_queue_wake(&process->attributes.settlements, WAIT_ANY_EVENT);
+}
+
+void usage_settle(struct process *process, struct platform_thread *last_thread)
+{
+	struct memory_usage memory;
+	platform_thread_finish(last_thread, &memory);
+	settlement_book(process, &process->attributes.exited_threads, &memory);
+	OWNED(process) *creditor = TAKE(process->attributes.creditor);
+	if (creditor)
+		settlement_book(creditor, &creditor->attributes.children, &memory);
+}
+
+void usage_await(struct task *task, struct process *process)
+{
+	OWNED(waiter) waiter = {.events = WAIT_ANY_EVENT, .task = task};
+	wait_queue_add(&process->attributes.settlements, &waiter);
+	while (process->attributes.unsettled_count)
+		task_suspend(task, TASK_BLOCKED_KILLABLE);
 }
 
 void usage_add_present_memory(struct usage *total, const struct task *task)
@@ -68,8 +97,12 @@ static struct usage usage_with_children(const struct process *process)
 	return total;
 }
 
-void usage_add_child(struct process *parent, const struct process *child)
+void usage_add_child(struct process *parent, struct process *child)
 {
+	if (child->attributes.unsettled_count) {
+		child->attributes.creditor = process_ref(parent);
+		usage_defer(parent);
+	}
 	const struct usage usage = usage_with_children(child);
 	usage_add(&parent->attributes.children, &usage);
 }

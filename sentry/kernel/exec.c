@@ -67,7 +67,7 @@ static void become_leader(struct task *task)
 static void switch_memory(struct task *task, struct loaded_program *loaded)
 {
 	if (task->thread) {
-		usage_add_thread(task, platform_thread_cpu_time(task->thread), NULL);
+		usage_add_thread(task, platform_thread_cpu_time(task->thread));
 		platform_thread_free(task->thread);
 	}
 	task_set_thread(task, TAKE(loaded->thread));

@@ -46,20 +46,15 @@ int task_end_siblings(struct task *task, int status)
 	return task->killed ? -EINTR : 0;
 }
 
-/* Only a process's last thread waits for the host's figures, which cover the whole address space. */
-static void release_thread(struct task *task, bool is_last)
+/* Returns the thread if it is its process's last, whose figures cover the whole address space. */
+static struct platform_thread *release_thread(struct task *task, bool is_last)
 {
-	if (!task->thread)
-		return;
-	struct platform_thread *thread = TAKE(task->thread);
-	usage_add_thread(task, platform_thread_cpu_time(thread), NULL);
-	if (!is_last) {
-		platform_thread_free(thread);
-		return;
-	}
-	struct memory_usage usage = {0};
-	platform_thread_finish(thread, &usage);
-	usage_add_thread(task, (struct cpu_time){0}, &usage);
+	OWNED(platform_thread) *thread = TAKE(task->thread);
+	if (!thread)
+		return NULL;
+	usage_add_thread(task, platform_thread_cpu_time(thread));
+	platform_thread_on_death(thread, NULL, NULL);
+	return is_last ? TAKE(thread) : NULL;
 }
 
 static struct process *first_zombie_child(const struct process *process)
@@ -214,10 +209,19 @@ void task_exit(struct task *task)
 
 	task_leave_memory(task);
 	task_close_files(task);
-	release_thread(task, is_last);
+	struct platform_thread *last_thread = release_thread(task, is_last);
 	if (task->mm)
 		mm_unref(TAKE(task->mm));
 	if (is_last && process_is_namespace_init(process))
 		end_pid_namespace(task);
+	if (is_last)
+		usage_await(task, process);
+
+	OWNED(process) *unsettled = last_thread ? process_ref(process) : NULL;
+	if (unsettled)
+		usage_defer(unsettled);
 	become_zombie(task);
+	fiber_set_local(NULL);
+	if (unsettled)
+		usage_settle(unsettled, last_thread);
 }

@@ -37,11 +37,12 @@ long sys_setrlimit(struct task *task, uint32_t resource, guest_addr limit_addr)
 	return limit_addr.value ? sys_prlimit64(task, 0, resource, limit_addr, GUEST_ADDR(0)) : -EFAULT;
 }
 
-static int usage_of(const struct task *task, int32_t who, struct usage *usage)
+static int usage_of(struct task *task, int32_t who, struct usage *usage)
 {
 	const struct task *thread;
 	switch (who) {
 	case LX_RUSAGE_CHILDREN:
+		usage_await(task, task->process);
 		*usage = task->process->attributes.children;
 		return 0;
 	case LX_RUSAGE_THREAD:

@@ -31,6 +31,7 @@ static int usage_copy_out(struct task *task, guest_addr usage_addr, const struct
 {
 	if (!usage_addr.value || !report->process)
 		return 0;
+	usage_await(task, report->process);
 	const struct lx_rusage usage = process_rusage_with_children(report->process);
 	return copy_out(task, usage_addr, &usage, sizeof usage);
 }

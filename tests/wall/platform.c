@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "platform/stub/stub.h"
 #include "tests/wall/double.h"
 
 #define XMM0_OFFSET 160
@@ -201,6 +202,26 @@ SCENARIO(many_idle_threads_all_run_again, scenario_completes)
 		platform_thread_finish(threads[i].thread, &usage);
 }
 
+SCENARIO(a_new_thread_has_nothing_of_an_ended_one, scenario_completes)
+{
+	struct workload parent = workload_new(storing());
+	store_round(&parent, 0);
+	for (uint32_t round = 1; round < 4; round++) {
+		xmm0_set(&parent, round);
+		struct workload thread = workload_clone(&parent, true);
+		store_round(&thread, 0);
+		CHECK(workload_peek(&parent, DATA_ADDRESS + 8) == round);
+		xmm0_set(&thread, 99);
+		platform_thread_free(thread.thread);
+	}
+
+	/* No stub may outlast the last thread, or it would keep the memory. */
+	struct platform_space *space = platform_space_ref(platform_thread_space(parent.thread));
+	platform_thread_free(parent.thread);
+	while (space->references > 1)
+		fiber_yield();
+}
+
 static void nothing(void)
 {
 }
@@ -226,6 +247,7 @@ int main(void)
 	        cmocka_unit_test(test_touched_pages_are_resident),
 	        cmocka_unit_test(test_a_direct_entry_is_a_syscall),
 	        cmocka_unit_test(test_many_idle_threads_all_run_again),
+	        cmocka_unit_test(test_a_new_thread_has_nothing_of_an_ended_one),
 	        cmocka_unit_test(test_an_unconfinable_host_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
