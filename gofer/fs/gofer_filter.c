@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
-#include "gofer/start.h"
+#include "gofer/fs/server.h"
 
 #define PERMISSIONS (S_ISVTX | ACCESSPERMS)
 #define ALWAYS(name, why)                                                                                    \
@@ -21,6 +21,7 @@
 static const struct filter_rule rules[] = {
         ONLY_IF("recvmsg", "requests", ARG_INT_IS(0, GOFER_SOCKET_FD)),
         ONLY_IF("sendmsg", "replies", ARG_INT_IS(0, GOFER_SOCKET_FD)),
+        ONLY_IF("sendmsg", "the inotify descriptor, to itself, at exit", ARG_INT_IS(0, ABANDON_SENDER_FD)),
         ALWAYS("close", "released handles, and descriptors once handed over"),
         ALWAYS("exit_group", "the end, when the socket closes"),
 

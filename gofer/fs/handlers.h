@@ -29,3 +29,6 @@ MUST_CHECK int serve_get_xattr(struct call *call);
 MUST_CHECK int serve_set_xattr(struct call *call);
 MUST_CHECK int serve_remove_xattr(struct call *call);
 MUST_CHECK int serve_list_xattrs(struct call *call);
+
+/* False also if it cannot be read. */
+bool directory_is_empty(const struct node *node);

@@ -11,8 +11,9 @@
 #include "base/math.h"
 #include "gofer/fs/confine.h"
 #include "gofer/fs/node.h"
+#include "gofer/fs/watch.h"
 
-/* For the socket, inotify, and what one request opens in passing. */
+/* For the sockets, inotify, and what one request opens in passing. */
 #define SPARE_DESCRIPTORS 16
 /* Enough for a few walks of full length. */
 #define MIN_FREE_HANDLES (4 * GOFER_MAX_STEPS)
@@ -76,6 +77,7 @@ int main(int argc, char **argv)
 	close(STDOUT_FILENO);
 	closefrom(GOFER_SOCKET_FD + 1);
 	umask(0);
+	watches_prepare(&server);
 
 	server.user = geteuid();
 	server.group = getegid();
@@ -87,10 +89,13 @@ int main(int argc, char **argv)
 		root_add(argv[i]);
 	if (chdir("/proc/self/fd") < 0)
 		log_fatal("the file Gofer needs /proc to be mounted: %s", error_text(-errno));
-	confine_finish(&server, may_mount && confine_detach_roots(&server));
+	server.roots_detached = may_mount && confine_detach_roots(&server);
+	confine_finish(&server, server.roots_detached);
 
 #ifndef SENTRY_SANITIZE
 	close(STDERR_FILENO);
 #endif
-	_exit(server_run(&server, GOFER_SOCKET_FD) < 0 ? EXIT_OWN_FAILURE : 0);
+	const int error = server_run(&server, GOFER_SOCKET_FD);
+	watches_abandon(&server);
+	_exit(error < 0 ? EXIT_OWN_FAILURE : 0);
 }

@@ -9,8 +9,9 @@
 #include <sys/sysmacros.h>
 
 #include "base/containers.h"
+#include "gofer/fs/watch.h"
 
-/* In a bind mount the host checks each ".." by climbing to the top, so a check costs the depth squared. */
+/* In a bind mount the host checks each ".." by climbing to the top, so a climb costs the depth squared. */
 #define MAX_DEPTH 4096
 /* As many "../" as fit in a path. */
 #define MAX_DEPTH_IN_ONE_CALL 1024
@@ -102,7 +103,30 @@ bool file_controls_kernel(int fd)
 	return filesystem_is_among(fd, types, ARRAY_SIZE(types)) != 0;
 }
 
-/* The usual case, in one call. */
+/* Returns 0 on failure. */
+static uint64_t mount_id_read(int fd, const char *name)
+{
+	struct statx status;
+	const int error = host_call(SYS_statx, fd, name, AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+	                            STATX_MNT_ID, &status);
+	return error == 0 && status.stx_mask & STATX_MNT_ID ? status.stx_mnt_id : 0;
+}
+
+/*
+ * The host refuses a ".." that leads to a directory which is not below the top of its mount. So where the
+ * root is that top, one step that ends on the root's mount proves the whole way.
+ */
+static bool directory_is_on_root_mount(struct server *server, const struct node *directory)
+{
+	if (!server->roots_detached)
+		return false;
+	uint64_t *root_mount = &server->root_mounts[directory->root];
+	if (!*root_mount)
+		*root_mount = mount_id_read(server->nodes[directory->root].fd, "");
+	return *root_mount && mount_id_read(directory->fd, "..") == *root_mount;
+}
+
+/* The whole climb in one call. */
 static bool directory_is_at_known_depth(const struct server *server, const struct node *directory)
 {
 	if (directory->depth > MAX_DEPTH_IN_ONE_CALL)
@@ -148,7 +172,8 @@ int node_find(struct server *server, uint32_t handle, struct node **out)
 	if (handle >= server->handle_count || !server->nodes[handle].in_use)
 		return -EBADF;
 	struct node *node = &server->nodes[handle];
-	if (handle >= server->root_count && S_ISDIR(node->type) && !directory_is_at_known_depth(server, node))
+	if (handle >= server->root_count && S_ISDIR(node->type) &&
+	    !directory_is_on_root_mount(server, node) && !directory_is_at_known_depth(server, node))
 		TRY(directory_measure_depth(server, node));
 	*out = node;
 	return 0;
@@ -159,25 +184,15 @@ int handle_check_assignable(const struct server *server, uint32_t handle)
 	return handle >= server->root_count && handle < server->handle_count ? 0 : -EBADF;
 }
 
-/* Handles of one file share a watch. */
-static void watch_release(struct server *server, int watch)
-{
-	for (uint32_t i = 0; i < server->handle_count; i++)
-		if (server->nodes[i].watch == watch)
-			return;
-	host_call(SYS_inotify_rm_watch, server->inotify_fd, watch);
-}
-
 int node_release(struct server *server, uint32_t handle)
 {
 	TRY(handle_check_assignable(server, handle));
-	const struct node node = server->nodes[handle];
-	if (!node.in_use)
+	struct node *node = &server->nodes[handle];
+	if (!node->in_use)
 		return 0;
-	server->nodes[handle] = (struct node){0};
-	if (node.watch)
-		watch_release(server, node.watch);
-	host_close(node.fd);
+	watch_release(server, node);
+	host_close(node->fd);
+	*node = (struct node){0};
 	return 0;
 }
 
@@ -231,7 +246,7 @@ int node_check_shows(const struct server *server, const struct node *node, uint3
 {
 	if (node->opaque)
 		return -EACCES;
-	if (node->access != GOFER_PUBLIC)
+	if (node->access != GOFER_PUBLIC || !others_bits)
 		return 0;
 	struct gofer_attributes attributes;
 	TRY(attributes_read(server, node->fd, "", &attributes));

@@ -1,9 +1,15 @@
 /* The state of the file Gofer, and its loop. Everything that arrives on the socket is distrusted. */
 #pragma once
 
+#include "base/containers.h"
 #include "base/host.h"
 #include "gofer/rpc/reply.h"
 #include "gofer/start.h"
+
+#define WATCH_BUCKETS 1024
+/* A socket pair of the Gofer's own; see watches_abandon. They take the place of stdin and stdout. */
+#define ABANDON_SENDER_FD 0
+#define ABANDON_RECEIVER_FD 1
 
 /* What a handle stands for. */
 struct node {
@@ -15,9 +21,10 @@ struct node {
 	int watch;     /* an inotify watch descriptor, or 0 */
 	uint32_t type; /* S_IFMT bits */
 	uint32_t root;
-	uint32_t depth; /* below the root, when last checked */
+	uint32_t depth; /* below the root, when last measured */
 	uint64_t device;
 	uint64_t inode;
+	LIST_ENTRY(node) watch_link;
 };
 
 struct server {
@@ -28,8 +35,13 @@ struct server {
 	bool has_protected_root;
 	int inotify_fd; /* -1 until the first watch */
 	bool inotify_shared;
+	bool can_abandon;
+	/* Each root is the top of a mount of its own. */
+	bool roots_detached;
 	uint32_t root_count;
 	uint32_t handle_count;
+	LIST_HEAD(watch_bucket, node) watched[WATCH_BUCKETS];
+	uint64_t root_mounts[GOFER_MAX_ROOTS]; /* the host's mount ids, or 0 until needed */
 	struct node nodes[GOFER_MAX_HANDLES];
 };
 

@@ -5,6 +5,7 @@
 
 #include "gofer/fs/handlers.h"
 #include "gofer/fs/node.h"
+#include "gofer/fs/watch.h"
 
 #define HARMLESS_MODE_BITS (S_ISVTX | ACCESSPERMS)
 
@@ -52,7 +53,15 @@ int serve_make_node(struct call *call)
 		TRY(host_call(SYS_mknodat, call->node->fd, request->name, type | permissions, 0));
 	else
 		return -EPERM;
-	return new_name_report(call);
+	TRY(new_name_report(call));
+	if (!(request->flags & GOFER_WATCH_FIRST))
+		return 0;
+
+	call->node = &call->server->nodes[request->new_handle];
+	watch_append(call->server, call->node, &call->reply);
+	TRY(serve_stat(call));
+	writer_u8(&call->reply, directory_is_empty(call->node));
+	return 0;
 }
 
 int serve_make_symlink(struct call *call)

@@ -13,7 +13,7 @@
 
 #include "base/bytes.h"
 
-#define GOFER_PROTOCOL_VERSION 1
+#define GOFER_PROTOCOL_VERSION 2
 
 #define GOFER_MAX_NAME_BYTES 255
 #define GOFER_MAX_TEXT_BYTES 4095
@@ -38,7 +38,10 @@ enum gofer_kind {
 	GOFER_OPEN,
 	/* handle -> string */
 	GOFER_READ_LINK,
-	/* handle, offset (0, or the next_offset of the page before) -> page */
+	/*
+	 * handle, flags, offset (0, or the next_offset of the page before) -> page. With GOFER_WATCH_FIRST,
+	 * watch | attributes | page.
+	 */
 	GOFER_LIST,
 	/* handle -> usage */
 	GOFER_STAT_FILESYSTEM,
@@ -46,7 +49,11 @@ enum gofer_kind {
 	GOFER_CREATE,
 	/* handle, new_handle, mode -> the same, for a file that has no name until it is linked */
 	GOFER_CREATE_UNNAMED,
-	/* handle, name, new_handle, mode (of a directory, FIFO or socket) -> attributes */
+	/*
+	 * handle, name, new_handle, flags, mode (of a directory, FIFO or socket) -> attributes. With
+	 * GOFER_WATCH_FIRST they are followed by watch | attributes | bool whether it is a directory that was
+	 * then still empty.
+	 */
 	GOFER_MAKE_NODE,
 	/* handle, name, new_handle, text (the target) -> attributes */
 	GOFER_MAKE_SYMLINK,
@@ -80,6 +87,8 @@ enum gofer_kind {
 
 #define GOFER_OPEN_READ 1U
 #define GOFER_OPEN_WRITE 2U
+/* Watches the file before it is examined. If that fails, or no GOFER_WATCH came before, the watch is 0. */
+#define GOFER_WATCH_FIRST 1U
 #define GOFER_REMOVE_DIRECTORY 1U
 #define GOFER_RENAME_NO_REPLACE 1U
 #define GOFER_RENAME_EXCHANGE 2U

@@ -6,6 +6,7 @@ import stat
 import subprocess
 import tempfile
 import unittest
+import zlib
 
 SENTRY = os.environ["SENTRY"]
 
@@ -121,6 +122,73 @@ class Coherence(Sandbox):
         self.inside("os.listdir('d'), os.write(fd, b'def'), os.close(fd)")
         self.expect("os.stat('d/f').st_size", 6)
 
+    def test_a_folder_made_inside_shows_what_the_host_adds(self):
+        self.warm()
+        self.expect("os.mkdir('new'), os.listdir('new'), os.path.exists('new/f')", (None, [], False))
+        self.expect("os.stat('new').st_mtime_ns", os.stat("new").st_mtime_ns)
+        write("new/f", "one")
+        self.expect("text('new/f'), os.listdir('new')", ("one", ["f"]))
+        self.expect("os.stat('new').st_mtime_ns", os.stat("new").st_mtime_ns)
+
+    def test_a_listing_follows_own_changes(self):
+        self.warm()
+        self.inside("os.mkdir('x'), os.mkdir('y')")
+        for change in ("write('x/a', 'one')", "os.mkdir('x/b')", "os.symlink('a', 'x/c')", "os.link('x/a', 'y/a')",
+                       "write('y/a', 'longer')", "os.rename('x/c', 'y/c')", "os.rename('y/c', 'x/a')",
+                       "os.chmod('y/a', 0o600)", "libc.renameat2(-100, b'x/b', -100, b'y/a', 2) or None",
+                       "os.utime('x/b', (1, 2))", "os.unlink('x/a')", "os.rmdir('y/a')"):
+            self.expect(change, None)
+            for folder in "xy":
+                view = f"""sorted((e.name, e.inode(), e.is_symlink(), e.is_dir(follow_symlinks=False),
+                    (s := os.lstat(e.path)).st_mode, s.st_size, s.st_nlink, s.st_mtime_ns)
+                    for e in os.scandir('{folder}'))""".replace("\n", "")
+                self.expect(view, eval(view))
+
+    def test_an_open_folder_is_not_disturbed_by_own_changes(self):
+        self.warm()
+        self.inside("os.mkdir('x'), [write(f'x/{i:0200}', '') for i in range(400)]")
+        self.expect("len([os.unlink(entry.path) for entry in os.scandir('x')]), os.listdir('x')", (400, []))
+
+    def test_a_folder_listed_ahead_shows_host_changes(self):
+        os.mkdir("x")
+        write("x/a", "one")
+        write("x/b", "one")
+        self.warm()
+        self.expect("any(os.path.exists(f'x/{i}') for i in range(40))", False)
+        write("x/a", "longer")
+        self.expect("os.stat('x/a').st_size, os.stat('x/b').st_size", (6, 3))
+        write("x/50", "two")
+        self.expect("text('x/50')", "two")
+
+    def test_a_write_through_a_lost_name_shows_under_the_other(self):
+        self.warm()
+        self.inside("os.mkdir('x'), (fd := os.open('x/a', os.O_WRONLY | os.O_CREAT))")
+        self.inside("os.link('x/a', 'x/b'), os.unlink('x/a')")
+        write("x/c", "")
+        self.inside("os.listdir('x'), os.write(fd, b'abc'), os.close(fd)")
+        self.expect("os.stat('x/b').st_size", 3)
+
+    def test_a_change_through_one_name_shows_under_a_listed_other(self):
+        os.mkdir("x")
+        write("x/a", "")
+        os.link("x/a", "x/b")
+        self.warm()
+        self.inside("os.listdir('x')")
+        os.chmod("x/a", 0o700)
+        self.expect("os.access('x/b', os.X_OK)", True)
+
+    def test_files_that_were_linked_into_place(self):
+        self.warm()
+        self.inside("os.mkdir('x'), [(write('x/t', n), os.link('x/t', 'x/' + n), os.unlink('x/t')) for n in 'abc']")
+        self.expect("[(n, text('x/' + n), os.stat('x/' + n).st_nlink) for n in sorted(os.listdir('x'))]",
+                    [(n, n, 1) for n in "abc"])
+
+    def test_an_open_file_shows_host_changes(self):
+        self.warm()
+        self.inside("(fd := os.open('f', os.O_RDWR | os.O_CREAT))")
+        write("f", "one")
+        self.expect("os.fstat(fd).st_size, os.lseek(fd, 0, os.SEEK_END)", (3, 3))
+
     def test_working_folder_moves(self):
         os.makedirs("d/e")
         write("d/e/f", "one")
@@ -214,6 +282,15 @@ class AsRoot(Sandbox):
     def test_a_closed_program_can_run_on_the_host(self):
         self.inside(r"write('run', '#!/bin/sh\nexit 3'), os.chmod('run', 0o755), text('run')")
         self.assertEqual(subprocess.call("./run"), 3)
+
+
+class LargeTransfers(Sandbox):
+    def test_a_read_of_many_slices(self):
+        content = os.urandom((3 << 20) + 5)
+        write("f", content, "wb")
+        self.inside("(fd := os.open('f', os.O_RDONLY)), (zlib := __import__('zlib'))")
+        for length in (2 << 20, (2 << 20) + 1, 8 << 20):
+            self.expect(f"zlib.crc32(os.pread(fd, {length}, 3))", zlib.crc32(content[3:3 + length]))
 
 
 class FewDescriptors(Sandbox):

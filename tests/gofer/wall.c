@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -146,6 +147,69 @@ TEST(a_folder_that_leaves_its_root_leads_nowhere)
 	EXPECT(-ESTALE, ASK(GOFER_LIST, .handle = FIRST));
 	EXPECT(-ESTALE, ASK(GOFER_CREATE, .handle = SECOND, .name = "new", .new_handle = THIRD));
 	EXPECT(-ESTALE, ASK(GOFER_RENAME, .name = "file", .other_handle = SECOND, .other_name = "file"));
+}
+
+TEST(a_folder_that_leaves_with_a_far_ancestor_leads_nowhere)
+{
+	set_up();
+	EXPECT(0, ASK(GOFER_MAKE_NODE, .name = "a", .new_handle = FIRST, .mode = S_IFDIR | 0755));
+	for (int i = 0; i < 50; i++)
+		EXPECT(0, ASK(GOFER_MAKE_NODE, .handle = FIRST, .name = "a", .new_handle = FIRST,
+		              .mode = S_IFDIR | 0755));
+	OK(rename("rw/a", "rw2/a"));
+	EXPECT(-ESTALE, ASK(GOFER_LIST, .handle = FIRST));
+	OK(rename("rw2/a", "rw/a"));
+	EXPECT(0, ASK(GOFER_LIST, .handle = FIRST));
+}
+
+TEST(a_mount_that_leaves_its_root_leads_nowhere)
+{
+	folders_make();
+	OK(mkdir("rw/a", 0755));
+	OK(mkdir("rw/a/mounted", 0755));
+	OK(mkdir("rw2/b", 0755));
+	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    mount("rw2", "rw/a/mounted", NULL, MS_BIND, NULL) < 0)
+		test_skip("mounting takes root");
+	start();
+	EXPECT(0,
+	       ASK(GOFER_WALK, .step_count = 3, .steps = {{"a", FIRST}, {"mounted", SECOND}, {"b", THIRD}}));
+	EXPECT(0, ASK(GOFER_LIST, .handle = THIRD));
+	OK(rename("rw/a", "outside/a"));
+	EXPECT(-ESTALE, ASK(GOFER_LIST, .handle = SECOND));
+	EXPECT(-ESTALE, ASK(GOFER_LIST, .handle = THIRD));
+}
+
+/* Returns the mask of the next report, or 0. */
+static uint32_t report_next(int reports)
+{
+	union {
+		struct inotify_event event;
+		char bytes[4096];
+	} buffer;
+	return read(reports, &buffer, sizeof buffer) > 0 ? buffer.event.mask : 0;
+}
+
+TEST(a_watch_lasts_until_its_last_handle_and_never_covers_a_public_root)
+{
+	const pid_t gofer = set_up();
+	EXPECT(0, ASK(GOFER_WATCH, .handle = READ_ONLY));
+	const int reports = OK(dup(reply_fd));
+	EXPECT(0, ASK(GOFER_LIST, .handle = PUBLIC, .flags = GOFER_WATCH_FIRST));
+	file_make("public/secret", 0600);
+	EXPECT(0, report_next(reports));
+
+	EXPECT(0, ASK(GOFER_MAKE_NODE, .name = "a", .new_handle = FIRST, .flags = GOFER_WATCH_FIRST,
+	              .mode = S_IFDIR | 0755));
+	EXPECT(0, walk(WRITABLE, "a", SECOND));
+	EXPECT(0, ASK(GOFER_LIST, .handle = SECOND, .flags = GOFER_WATCH_FIRST));
+	EXPECT(0, ASK(GOFER_RELEASE, .release_count = 1, .releases = {FIRST}));
+	OK(mkdir("rw/a/b", 0755));
+	EXPECT(IN_CREATE | IN_ISDIR, report_next(reports));
+	EXPECT(0, ASK(GOFER_RELEASE, .release_count = 1, .releases = {SECOND}));
+	EXPECT(IN_IGNORED, report_next(reports));
+	gofer_hang_up();
+	expect_exit(gofer, 0);
 }
 
 static void expect_unchangeable(uint32_t directory)

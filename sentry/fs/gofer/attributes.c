@@ -111,13 +111,17 @@ static bool attributes_hold(const struct gofer_inode *node)
 int gofer_refresh(struct inode *inode)
 {
 	struct gofer_inode *node = gofer_inode_of(inode);
-	coherence_catch_up(gofer_client_of(node));
 	/* No report tells of a write through a mapping, so an open file is always asked. */
-	const int fd = descriptor_any(node);
+	int fd = descriptor_any(node);
 	if (fd >= 0 && node->open_count > 0 && !gofer_inode_is_public(node))
 		return attributes_fetch_by_fd(node, fd);
+	coherence_catch_up(gofer_client_of(node));
 	if (attributes_hold(node))
 		return 0;
+	if (gofer_inode_is_directory(node))
+		coherence_consider_watch(node);
+	/* A report may have closed the descriptor. */
+	fd = descriptor_any(node);
 	const int error = fd >= 0 ? attributes_fetch_by_fd(node, fd) : attributes_fetch(node);
 	/* What is out of reach stays as it was last seen. */
 	return error == -ESTALE ? 0 : error;

@@ -11,8 +11,8 @@
 #include "sentry/kernel/kernel.h"
 #include "sentry/vfs/notify_mark.h"
 
-/* About 15 ms of round trips, which is what the host takes to close an inotify descriptor. */
-#define TRIPS_BEFORE_ANY_WATCH 400
+/* So that short and idle sandboxes take none of the user's 128 inotify instances. */
+#define TRIPS_BEFORE_ANY_WATCH 100
 #define TRIPS_BEFORE_DIRECTORY_WATCH 3
 /* The host's limit, of 8192 or more, is shared by all the user's programs. */
 #define MAX_CACHE_WATCHES 2048
@@ -51,6 +51,11 @@ bool coherence_holds(const struct gofer_inode *scope, int64_t stamp)
 	       (scope->trusted_since && stamp >= MAX(scope->trusted_since, coherence->trusted_since));
 }
 
+bool coherence_lasts(const struct gofer_inode *directory)
+{
+	return gofer_inode_is_public(directory) || directory->trusted_since;
+}
+
 void coherence_watch_lost(struct gofer_inode *node)
 {
 	if (!node->watch)
@@ -61,6 +66,23 @@ void coherence_watch_lost(struct gofer_inode *node)
 	node->watch = 0;
 	node->trusted_since = 0;
 	node->unwatched_trips = 0;
+}
+
+static int watch_record(struct gofer_inode *node, int32_t watch, bool reports_all)
+{
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
+	if (coherence->reports.fd < 0 || watch <= 0)
+		return -EMFILE;
+	if (node->watch)
+		return 0;
+	node->watch = watch;
+	if (RB_INSERT(watch_tree, &coherence->watched, node)) {
+		node->watch = 0;
+		return -ESTALE;
+	}
+	coherence->watch_count++;
+	node->trusted_since = reports_all ? ++coherence->now : 0;
+	return 0;
 }
 
 static int watch_add(struct gofer_inode *node)
@@ -77,25 +99,22 @@ static int watch_add(struct gofer_inode *node)
 	bool reports_all;
 	TRY(reader_i32(&reply.reader, &watch));
 	TRY(reader_bool(&reply.reader, &reports_all));
-	if (coherence->reports.fd < 0 || watch <= 0)
-		return -EMFILE;
-	node->watch = watch;
-	if (RB_INSERT(watch_tree, &coherence->watched, node)) {
-		node->watch = 0;
-		return -ESTALE;
-	}
-	coherence->watch_count++;
-	node->trusted_since = reports_all ? ++coherence->now : 0;
-	return 0;
+	return watch_record(node, watch, reports_all);
 }
 
-void coherence_consider_watch(struct gofer_inode *directory, bool for_many_names)
+static bool watch_is_affordable(const struct gofer_inode *directory)
+{
+	const struct coherence *coherence = &gofer_client_of(directory)->coherence;
+	return !gofer_inode_is_public(directory) && !coherence->watches_refused &&
+	       coherence->watch_count < MAX_CACHE_WATCHES;
+}
+
+void coherence_consider_watch(struct gofer_inode *directory)
 {
 	struct coherence *coherence = &gofer_client_of(directory)->coherence;
-	if (directory->watch || gofer_inode_is_public(directory) || coherence->watches_refused ||
-	    coherence->watch_count >= MAX_CACHE_WATCHES)
+	if (directory->watch || !watch_is_affordable(directory))
 		return;
-	directory->unwatched_trips += for_many_names ? TRIPS_BEFORE_DIRECTORY_WATCH : 1;
+	directory->unwatched_trips++;
 	if (++coherence->unwatched_trips < TRIPS_BEFORE_ANY_WATCH ||
 	    directory->unwatched_trips < TRIPS_BEFORE_DIRECTORY_WATCH)
 		return;
@@ -105,16 +124,57 @@ void coherence_consider_watch(struct gofer_inode *directory, bool for_many_names
 	coherence->watches_refused = error == -EMFILE || error == -ENOSPC;
 }
 
-static bool report_is_own(const struct own_change *change, const struct gofer_inode *node,
+static bool watching_has_begun(const struct gofer_inode *node)
+{
+	const struct coherence *coherence = &gofer_client_of(node)->coherence;
+	return coherence->reports.fd >= 0 && coherence->unwatched_trips >= TRIPS_BEFORE_ANY_WATCH;
+}
+
+uint32_t coherence_flag_for_listing(struct gofer_inode *directory)
+{
+	if (directory->watch || !watch_is_affordable(directory))
+		return 0;
+	if (watching_has_begun(directory))
+		return GOFER_WATCH_FIRST;
+	directory->unwatched_trips = TRIPS_BEFORE_DIRECTORY_WATCH;
+	coherence_consider_watch(directory);
+	return 0;
+}
+
+uint32_t coherence_flag_for_new_directory(const struct gofer_inode *parent)
+{
+	return watching_has_begun(parent) && watch_is_affordable(parent) ? GOFER_WATCH_FIRST : 0;
+}
+
+int watched_state_decode(struct reader *reader, struct watched_state *out)
+{
+	TRY(reader_i32(reader, &out->watch));
+	TRY(reader_bool(reader, &out->reports_all));
+	return gofer_attributes_decode(reader, &out->host);
+}
+
+void coherence_watch_accept(struct gofer_inode *directory, const struct watched_state *state)
+{
+	/* Without the watch, the rest of the reply holds for this syscall only. */
+	IGNORE(watch_record(directory, state->watch, state->reports_all));
+	attributes_store(directory, &state->host, coherence_stamp(gofer_client_of(directory)));
+}
+
+static bool report_is_own(struct own_change *change, const struct gofer_inode *node,
                           const struct notification *report)
 {
-	if (!change || !(report->mask & change->events))
+	if (!change)
 		return false;
 	if (!report->name)
-		return node == change->node || node == change->other_node;
-	for (size_t i = 0; i < ARRAY_SIZE(change->names); i++)
-		if (change->names[i].directory == node && strcmp(change->names[i].name, report->name) == 0)
+		return report->mask & change->events && (node == change->node || node == change->other_node);
+	for (size_t i = 0; i < ARRAY_SIZE(change->names); i++) {
+		struct own_name *own = &change->names[i];
+		if (own->directory == node && report->mask & own->events &&
+		    strcmp(own->name, report->name) == 0) {
+			own->events &= ~(report->mask & NAME_EVENTS);
 			return true;
+		}
+	}
 	return false;
 }
 
@@ -139,8 +199,9 @@ static void caches_update(struct gofer_inode *node, struct gofer_inode *subject,
                           const struct notification *report)
 {
 	if (report->name)
-		listing_drop(node);
+		listing_outdate(node, report->name);
 	if (report->mask & NAME_EVENTS) {
+		listing_drop(node);
 		const int64_t now = ++gofer_client_of(node)->coherence.now;
 		if (node->trusted_since)
 			node->trusted_since = now;
@@ -194,7 +255,7 @@ static struct gofer_inode *watched_next(struct coherence *coherence, int32_t wat
 }
 
 static void report_route(struct coherence *coherence, int32_t watch, const struct notification *report,
-                         const struct own_change *change)
+                         struct own_change *change)
 {
 	/* A lost report may have been for any watch. */
 	const bool lost = report->mask & LX_IN_Q_OVERFLOW;
@@ -233,7 +294,7 @@ static int report_decode(struct reader *reader, int32_t *watch, struct notificat
 	return 0;
 }
 
-static void reports_read(struct coherence *coherence, const struct own_change *change)
+static void reports_read(struct coherence *coherence, struct own_change *change)
 {
 	const size_t longest_report = sizeof(struct lx_inotify_event) + GOFER_MAX_NAME_BYTES + 1;
 	if (coherence->reports.fd < 0)
@@ -265,19 +326,23 @@ void coherence_catch_up(struct gofer_client *client)
 	reports_read(coherence, NULL);
 }
 
-void coherence_discount(struct gofer_client *client, const struct own_change *change)
+void coherence_discount(struct gofer_client *client, struct own_change *change)
 {
 	reports_read(&client->coherence, change);
 }
 
 void coherence_discount_on(struct gofer_inode *node, uint32_t events)
 {
+	struct coherence *coherence = &gofer_client_of(node)->coherence;
 	if (node->parent)
-		listing_drop(node->parent);
+		listing_outdate(node->parent, node->name);
+	/* Its remaining names may be in any listing, and the host reports no change through a lost name. */
+	else if (node->inode.attributes.links > 0 && !gofer_inode_is_root(node))
+		coherence->trusted_since = ++coherence->now;
 	if (!node->watch && !(node->parent && node->parent->watch))
 		return;
-	const struct own_change change = {
-	        .events = events, .node = node, .names = {{node->parent, node->name}}};
+	struct own_change change = {
+	        .events = events, .node = node, .names = {{node->parent, node->name, events}}};
 	coherence_discount(gofer_client_of(node), &change);
 }
 

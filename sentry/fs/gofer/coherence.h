@@ -5,7 +5,7 @@
  * rest of that syscall. It is good for COHERENCE_TRUST_NS if it lies in a public root, or in a directory that
  * the host watches for us and has reported no change to. The host queues a report before the change returns,
  * and the queue is read once in each syscall, so no finished change is missed. A sandbox asks for watches
- * only once it has spent more on round trips than the host takes to tear them down.
+ * only once it has made many round trips, since the host allows a user few inotify instances.
  */
 #pragma once
 
@@ -22,25 +22,45 @@ void coherence_catch_up(struct gofer_client *client);
 int64_t coherence_stamp(const struct gofer_client *client);
 /* Whether a fact about `scope` itself, or about a name or a file in it, still holds. */
 bool coherence_holds(const struct gofer_inode *scope, int64_t stamp);
+/* Whether facts about the directory's names outlast the syscall. */
+bool coherence_lasts(const struct gofer_inode *directory);
+
 /* Notes that a round trip about this directory is due, and has it watched if that would pay. */
-void coherence_consider_watch(struct gofer_inode *directory, bool for_many_names);
+void coherence_consider_watch(struct gofer_inode *directory);
+/*
+ * The same before a listing of the directory, or the making of another in it. Returns the flag for that
+ * request: GOFER_WATCH_FIRST or 0.
+ */
+uint32_t coherence_flag_for_listing(struct gofer_inode *directory);
+uint32_t coherence_flag_for_new_directory(const struct gofer_inode *parent);
+
+/* What GOFER_WATCH_FIRST adds to a reply. */
+struct watched_state {
+	int32_t watch;
+	bool reports_all;
+	struct gofer_attributes host;
+};
+
+MUST_CHECK int watched_state_decode(struct reader *reader, struct watched_state *out);
+void coherence_watch_accept(struct gofer_inode *directory, const struct watched_state *state);
 
 /* The inode's handle is going, and its watch with it. */
 void coherence_watch_lost(struct gofer_inode *node);
 
 /* A change that the workload has just made, and the LX_IN_* events by which the host reports it. */
 struct own_change {
-	uint32_t events;
+	uint32_t events; /* of the files themselves */
 	struct gofer_inode *node;
 	struct gofer_inode *other_node;
 	struct own_name {
 		struct gofer_inode *directory;
 		const char *name;
+		uint32_t events; /* a name comes or goes once: a second such report is the host's */
 	} names[2];
 };
 
 /* Takes in the host's reports but for those of this change, which the caches and watchers know of. */
-void coherence_discount(struct gofer_client *client, const struct own_change *change);
+void coherence_discount(struct gofer_client *client, struct own_change *change);
 /* The same for a change of a file's content or attributes. */
 void coherence_discount_on(struct gofer_inode *node, uint32_t events);
 /* Whether the workload watches the file, or the directory that it is in. */

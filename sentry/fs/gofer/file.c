@@ -1,6 +1,7 @@
 #include "sentry/fs/gofer/file.h"
 
 #include "abi/inotify.h"
+#include "base/fiber.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "base/offload.h"
@@ -13,6 +14,8 @@
 #define MAX_IDLE_READERS 1024
 /* Idle readers get at most this part of the Sentry's descriptors. */
 #define IDLE_READER_SHARE 8
+/* How much a read takes before other tasks get a turn. */
+#define READ_SLICE_BYTES (1 * MIB)
 
 /* Counted as a memory object, since a mapping outlives the open file. */
 struct descriptor {
@@ -209,9 +212,22 @@ static void regular_release(struct file *file)
 		idle_add(node);
 }
 
+/* A write is not sliced like this, since no other write may land in the middle of it. */
 static long regular_read(struct file *file, struct io *io, int64_t offset)
 {
-	return io_read_host(io, fd_of(file), offset);
+	for (long total = 0;;) {
+		const size_t later = io->remaining - MIN(io->remaining, READ_SLICE_BYTES);
+		io->remaining -= later;
+		const long count = io_read_host(io, fd_of(file), offset + total);
+		const bool fell_short = io->remaining > 0;
+		io->remaining += later;
+		if (count < 0)
+			return total ? total : count;
+		total += count;
+		if (fell_short || !later)
+			return total;
+		fiber_yield();
+	}
 }
 
 /* Only a watcher needs the host's report of each write told apart from those of the host's own. */

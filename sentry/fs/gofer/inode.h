@@ -58,6 +58,7 @@ struct gofer_inode {
 	/* listing.c */
 	struct listing *listing;
 	TAILQ_ENTRY(gofer_inode) listing_link;
+	uint32_t unlisted_walks;
 
 	/* coherence.c */
 	int32_t watch;         /* the host's watch descriptor, or 0 */

@@ -14,7 +14,8 @@ struct walk {
 	char names[GOFER_MAX_STEPS][GOFER_MAX_NAME_BYTES + 1];
 	struct gofer_attributes found[GOFER_MAX_STEPS];
 	unsigned found_count;
-	int32_t stopped_by; /* the error of the step after those, or 0 */
+	const char *link_target; /* in the reply, if the last of those is a symlink */
+	int32_t stopped_by;      /* the error of the step after those, or 0 */
 };
 
 void lookahead_clear(struct gofer_client *client)
@@ -65,6 +66,8 @@ static int walk_decode(struct walk *walk, struct reader *reader)
 			return 0;
 		struct gofer_attributes *host = &walk->found[walk->found_count];
 		TRY(gofer_attributes_decode(reader, host));
+		if (S_ISLNK(host->mode))
+			TRY(reader_string(reader, &walk->link_target));
 		walk->found_count++;
 		if (!S_ISDIR(host->mode))
 			return 0;
@@ -82,6 +85,15 @@ static int step_record(struct gofer_inode *directory, struct gofer_step step,
 	handle_adopt(node, step.new_handle);
 	client->lookahead.inodes[client->lookahead.count++] = TAKE(node);
 	return 0;
+}
+
+static int link_target_store(struct gofer_inode *node, const char *target)
+{
+	if (strlen(target) > GOFER_MAX_TEXT_BYTES)
+		return -EBADMSG;
+	memory_free(node->link_target);
+	node->link_target = memory_copy_string(target);
+	return node->link_target ? 0 : -ENOMEM;
 }
 
 /* Fills the lookahead, and disposes of every step's handle. Returns the outcome of the first step. */
@@ -120,6 +132,7 @@ static int lookup_by_walk(struct gofer_inode *directory, const struct lookup *lo
 	struct gofer_request *request = &walk.request;
 	walk.found_count = 0;
 	walk.stopped_by = 0;
+	walk.link_target = NULL;
 	/* A system file that is looked up for the first time is mostly about to be read. */
 	if (walk_plan(&walk, lookup) && gofer_inode_is_public(directory))
 		request->flags = request->step_count > 1 || !gofer_child_find(directory, lookup->name)
@@ -137,8 +150,13 @@ static int lookup_by_walk(struct gofer_inode *directory, const struct lookup *lo
 		error = walk_decode(&walk, &reply.reader);
 	if (error < 0)
 		walk.stopped_by = error;
+	/* Recording may send releases, whose reply takes this one's place. */
+	SCOPED char *link_target =
+	        walk.link_target && walk.link_target[0] ? memory_copy_string(walk.link_target) : NULL;
 	TRY(walk_record(directory, &walk));
 
+	if (link_target && client->lookahead.count == walk.found_count)
+		IGNORE(link_target_store(client->lookahead.inodes[walk.found_count - 1], link_target));
 	if (client->lookahead.count == request->step_count)
 		descriptor_offer_reader(client->lookahead.inodes[request->step_count - 1], &reply.attached);
 	*out = gofer_inode_ref(client->lookahead.inodes[0]);
@@ -156,11 +174,11 @@ static int lookup_by_listing(struct gofer_inode *directory, struct lookup *looku
 		return -ENOENT;
 	}
 
-	/* Changes within a directory, or through a file's other names, leave this listing standing. */
+	/* Changes within a directory, or through a file's other names, leave this entry standing. */
 	struct gofer_filesystem *filesystem = gofer_filesystem_of(directory);
 	const bool may_be_outdated =
-	        (S_ISDIR(host->mode) || host->link_count > 1) && !gofer_inode_is_public(directory);
-	if (host->link_count == 0 || (may_be_outdated && gofer_inode_find(filesystem, host)))
+	        S_ISDIR(host->mode) ? gofer_inode_find(filesystem, host) != NULL : host->link_count > 1;
+	if (host->link_count == 0 || (may_be_outdated && !gofer_inode_is_public(directory)))
 		return -EAGAIN;
 
 	OWNED(gofer_inode) *node = NULL;
@@ -180,14 +198,22 @@ static int name_find(struct gofer_inode *directory, struct lookup *lookup, struc
 	if (lookahead_has_miss(directory, lookup->name))
 		return -ENOENT;
 	const int listed = lookup_by_listing(directory, lookup, out);
-	return listed == -EAGAIN ? lookup_by_walk(directory, lookup, out) : listed;
+	if (listed != -EAGAIN)
+		return listed;
+
+	const int error = lookup_by_walk(directory, lookup, out);
+	/* In a public root a walk that finds a file also opens it, which no listing would save. */
+	if (error == -ENOENT ||
+	    (error == 0 && !S_ISDIR((*out)->inode.attributes.mode) && !gofer_inode_is_public(directory)))
+		listing_consider(directory);
+	return error;
 }
 
 int gofer_lookup(struct inode *directory, struct lookup *lookup, struct inode **out)
 {
 	struct gofer_inode *parent = gofer_inode_of(directory);
 	coherence_catch_up(gofer_client_of(parent));
-	coherence_consider_watch(parent, false);
+	coherence_consider_watch(parent);
 	lookup->stamp = coherence_stamp(gofer_client_of(parent));
 
 	struct gofer_inode *node;
@@ -220,11 +246,7 @@ int gofer_read_link(struct inode *inode, struct text *target)
 		const char *text;
 		TRY(gofer_call_on(node, &(struct gofer_request){.kind = GOFER_READ_LINK}, &reply));
 		TRY(reader_string(&reply.reader, &text));
-		if (strlen(text) > GOFER_MAX_TEXT_BYTES)
-			return -EBADMSG;
-		node->link_target = memory_copy_string(text);
-		if (!node->link_target)
-			return -ENOMEM;
+		TRY(link_target_store(node, text));
 	}
 	text_append(target, bytes_of_string(node->link_target));
 	return text_status(target);

@@ -14,12 +14,11 @@ static int change_begin(struct gofer_inode *directory)
 	struct gofer_client *client = gofer_client_of(directory);
 	coherence_catch_up(client);
 	lookahead_clear(client);
-	listing_drop(directory);
 	const int handle = handle_get(directory);
 	return handle == -ESTALE ? -ENOENT : handle;
 }
 
-static void change_end(const struct own_change *change)
+static void change_end(struct own_change *change)
 {
 	struct gofer_inode *directory = change->names[0].directory;
 	directory->attributes_stamp = 0;
@@ -33,6 +32,9 @@ static int change_call(struct gofer_inode *directory, struct gofer_request *requ
                        struct gofer_reply *reply)
 {
 	const int error = gofer_call(gofer_client_of(directory), request, reply);
+	/* The cause may be a change of the host's that is newer than this syscall. */
+	if (error < 0 && error != -ENOTEMPTY)
+		listing_drop(directory);
 	return error == -ESTALE ? -ENOENT : error;
 }
 
@@ -43,13 +45,30 @@ static enum gofer_kind creation_kind(const char *name, uint32_t mode)
 	return S_ISLNK(mode) ? GOFER_MAKE_SYMLINK : GOFER_MAKE_NODE;
 }
 
+/* What came back with a new file. */
+struct creation_reply {
+	struct gofer_reply reply;
+	struct watched_state watched; /* these two only with GOFER_WATCH_FIRST */
+	bool is_empty;
+};
+
+static void creation_reply_cleanup(struct creation_reply *created)
+{
+	gofer_reply_cleanup(&created->reply);
+}
+
 static int creation_call(struct gofer_inode *directory, struct gofer_request *request,
-                         struct gofer_reply *reply, struct gofer_inode **out)
+                         struct creation_reply *created, struct gofer_inode **out)
 {
 	struct gofer_filesystem *filesystem = gofer_filesystem_of(directory);
+	struct reader *reader = &created->reply.reader;
 	struct gofer_attributes host;
-	TRY(change_call(directory, request, reply));
-	TRY(gofer_attributes_decode(&reply->reader, &host));
+	TRY(change_call(directory, request, &created->reply));
+	TRY(gofer_attributes_decode(reader, &host));
+	if (request->flags & GOFER_WATCH_FIRST) {
+		TRY(watched_state_decode(reader, &created->watched));
+		TRY(reader_bool(reader, &created->is_empty));
+	}
 	/* A host program has already put something else under the name. */
 	if ((host.mode ^ request->mode) & S_IFMT)
 		return -EEXIST;
@@ -72,15 +91,25 @@ int gofer_create(struct inode *directory, const char *name, const struct inode_c
 	                                .mode = creation->mode,
 	                                .text = creation->target};
 	request.new_handle = handle_reserve(client);
+	if (S_ISDIR(creation->mode))
+		request.flags = coherence_flag_for_new_directory(parent);
 
-	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
+	OWNED(creation_reply) created = {.reply = GOFER_NO_REPLY};
 	OWNED(gofer_inode) *node = NULL;
-	const int error = creation_call(parent, &request, &reply, &node);
+	const int error = creation_call(parent, &request, &created, &node);
 	if (error < 0) {
+		listing_drop(parent);
 		handle_release(client, request.new_handle);
 		return error;
 	}
 	handle_adopt(node, request.new_handle);
+	if (name)
+		listing_amend(parent, name, node);
+	if (request.flags && node->handle == request.new_handle) {
+		coherence_watch_accept(node, &created.watched);
+		if (created.is_empty)
+			listing_start_empty(node);
+	}
 	TRY(name ? gofer_inode_place(node, parent, name, coherence_stamp(client))
 	         : handle_pin_nameless(node));
 
@@ -90,11 +119,11 @@ int gofer_create(struct inode *directory, const char *name, const struct inode_c
 	                                         .user = creation->user,
 	                                         .group = creation->group});
 	if (creation->will_open)
-		descriptor_offer_writer(node, &reply.attached);
+		descriptor_offer_writer(node, &created.reply.attached);
 	else
 		node->expects_own_close = S_ISREG(creation->mode) && parent->watch;
 	if (name)
-		change_end(&(struct own_change){.events = LX_IN_CREATE, .names = {{parent, name}}});
+		change_end(&(struct own_change){.names = {{parent, name, LX_IN_CREATE}}});
 	else
 		private_attributes_unpin(node);
 	*out = &TAKE(node)->inode;
@@ -124,19 +153,21 @@ int gofer_link(struct inode *directory, const char *name, struct inode *inode)
 	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
 	TRY(two_handles_get(parent, node, &request));
 	TRY(change_call(parent, &request, &reply));
+	listing_amend(parent, name, node);
 	TRY(attributes_store_reply(node, &reply));
 
 	if (node->parent)
-		listing_drop(node->parent);
-	/* A file is mostly linked in order to lose its old name. */
-	IGNORE(gofer_inode_place(node, parent, name, coherence_stamp(gofer_client_of(parent))));
+		listing_outdate(node->parent, node->name);
+	else
+		IGNORE(gofer_inode_place(node, parent, name, coherence_stamp(gofer_client_of(parent))));
 	private_attributes_set(node, &(struct attribute_change){0});
 	change_end(&(struct own_change){
-	        .events = LX_IN_CREATE | LX_IN_ATTRIB, .node = node, .names = {{parent, name}}});
+	        .events = LX_IN_ATTRIB, .node = node, .names = {{parent, name, LX_IN_CREATE}}});
 	return 0;
 }
 
-/* An open file must stay within reach without its name. Any other must not keep its blocks. */
+/* An open file must stay within reach without its name. Any other that loses its last must not keep its
+ * blocks. */
 static void name_loss_prepare(struct gofer_inode *node)
 {
 	if (node->open_count > 0) {
@@ -144,7 +175,7 @@ static void name_loss_prepare(struct gofer_inode *node)
 		return;
 	}
 	descriptors_drop(node);
-	if (node->pins == 0 && S_ISREG(node->inode.attributes.mode))
+	if (node->pins == 0 && node->inode.attributes.links <= 1 && S_ISREG(node->inode.attributes.mode))
 		handle_drop(node);
 }
 
@@ -168,9 +199,10 @@ int gofer_remove(struct inode *directory, const char *name, struct inode *inode)
 	                                .name = name,
 	                                .flags = gofer_inode_is_directory(node) ? GOFER_REMOVE_DIRECTORY : 0};
 	TRY(change_call(parent, &request, NULL));
+	listing_amend(parent, name, NULL);
 	name_loss_record(parent, name, node);
 	change_end(&(struct own_change){
-	        .events = LX_IN_DELETE | LX_IN_ATTRIB, .node = node, .names = {{parent, name}}});
+	        .events = LX_IN_ATTRIB, .node = node, .names = {{parent, name, LX_IN_DELETE}}});
 	return 0;
 }
 
@@ -197,19 +229,25 @@ int gofer_rename(const struct renaming *renaming)
 	if (replaced && !exchanges)
 		name_loss_prepare(replaced);
 	TRY(two_handles_get(from, to, &request));
-	listing_drop(to);
-	TRY(change_call(from, &request, NULL));
+	const int error = change_call(from, &request, NULL);
+	if (error < 0) {
+		listing_drop(to);
+		return error;
+	}
 
+	listing_amend(from, renaming->old_name, exchanges ? replaced : NULL);
+	listing_amend(to, renaming->new_name, moved);
 	gofer_child_forget(from, renaming->old_name);
 	if (replaced && exchanges)
 		move_record(replaced, from, renaming->old_name);
 	else if (replaced)
 		name_loss_record(to, renaming->new_name, replaced);
 	move_record(moved, to, renaming->new_name);
-	change_end(&(struct own_change){.events = LX_IN_MOVED_FROM | LX_IN_MOVED_TO | LX_IN_MOVE_SELF |
-	                                          LX_IN_ATTRIB,
+	const uint32_t both_ways = exchanges ? LX_IN_MOVED_FROM | LX_IN_MOVED_TO : 0;
+	change_end(&(struct own_change){.events = LX_IN_MOVE_SELF | LX_IN_ATTRIB,
 	                                .node = moved,
 	                                .other_node = replaced,
-	                                .names = {{from, renaming->old_name}, {to, renaming->new_name}}});
+	                                .names = {{from, renaming->old_name, LX_IN_MOVED_FROM | both_ways},
+	                                          {to, renaming->new_name, LX_IN_MOVED_TO | both_ways}}});
 	return 0;
 }
