@@ -9,10 +9,11 @@ import support
 MODULES = ("os posix io signal subprocess threading socket select selectors epoll poll mmap fcntl pty shutil "
            "tempfile pathlib resource time asyncio multiprocessing_fork concurrent_futures").split()
 
-# Like the sandbox, the native run has a host name of its own, and no network but a loopback.
+# Like the sandbox, the native run has a host name of its own, no network but a loopback, and no way to set the clock.
 AS_PLAIN_USER = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
 WITHOUT_NETWORK = ["unshare", *AS_PLAIN_USER, "--net", "--uts", "sh", "-ec",
-                   'ip link set lo up; hostname localhost; exec setpriv --ambient-caps=-all "$@"', "sh"]
+                   'ip link set lo up; hostname localhost; '
+                   'exec setpriv --ambient-caps=-all --inh-caps=-all --bounding-set=-sys_time "$@"', "sh"]
 
 # The cases that may differ, by the end of their names, and why.
 EXCEPTIONS = {
