@@ -240,12 +240,17 @@ void kernel_enter(void)
 	pthread_mutex_lock(&kernel_lock);
 }
 
-void kernel_leave(void)
+void fibers_run(void)
 {
 	for (struct fiber *fiber; (fiber = TAILQ_FIRST(&queued));) {
 		TAILQ_REMOVE(&queued, fiber, link);
 		fiber_run(fiber);
 	}
+}
+
+void kernel_leave(void)
+{
+	fibers_run();
 	void (*work)(void) = TAKE(leave_work);
 	pthread_mutex_unlock(&kernel_lock);
 	if (work)

@@ -57,6 +57,8 @@ void fiber_mutex_cleanup(struct fiber_mutex **held);
 /* For the loops of host threads: take the lock, wake fibers, then run them all and drop it. */
 void kernel_enter(void);
 void kernel_leave(void);
+/* Runs them ahead of kernel_leave. */
+void fibers_run(void);
 
 /* Work for the current host thread to do once it has run all fibers and dropped the lock. */
 void kernel_on_leave(void (*work)(void));

@@ -2,11 +2,11 @@ add_executable(generate_syscalls tools/generate.c)
 
 set(folder ${PROJECT_BINARY_DIR}/generated/syscall-table)
 file(MAKE_DIRECTORY ${folder})
-file(GLOB tables CONFIGURE_DEPENDS rows/*.table)
+set(table ${CMAKE_CURRENT_SOURCE_DIR}/syscalls.table)
 add_custom_command(
   OUTPUT ${folder}/handlers.h ${folder}/dispatch.c ${folder}/rows.c ${folder}/compatibility.md
-  COMMAND generate_syscalls ${folder} ${tables}
-  DEPENDS generate_syscalls ${tables})
+  COMMAND generate_syscalls ${folder} ${table}
+  DEPENDS generate_syscalls ${table})
 
 add_library(syscall_table STATIC ${folder}/rows.c)
 

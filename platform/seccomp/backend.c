@@ -90,14 +90,15 @@ static int backend_start(void)
 	TRY(lane_make(&lanes[0]));
 
 	/* The platform works here, so there is no falling back. Threads come last: templates are forked. */
-	lane_count = MIN(core_count(), MAX_LANES);
+	placement_init(core_count());
+	lane_count = MIN(placement_core_count(), MAX_LANES);
 	int result = 0;
 	for (unsigned i = 1; i < lane_count && result == 0; i++)
 		result = lane_make(&lanes[i]);
 	for (unsigned i = 0; i < lane_count && result == 0; i++)
 		result = lane_open(&lanes[i]);
 	if (result == 0)
-		result = spinner_start(core_count());
+		result = spinner_start();
 	if (result < 0)
 		log_fatal("cannot start a lane: %s", error_text(result));
 	return 0;
@@ -105,8 +106,10 @@ static int backend_start(void)
 
 static int thread_new(struct platform_thread **out)
 {
-	struct lane *lane = &lanes[0];
-	for (unsigned i = 1; i < lane_count; i++)
+	/* In turn among the least busy, so that the stages of a pipeline part. */
+	static unsigned turn;
+	struct lane *lane = &lanes[++turn % lane_count];
+	for (unsigned i = 0; i < lane_count; i++)
 		if (lanes[i].running < lane->running)
 			lane = &lanes[i];
 

@@ -8,6 +8,7 @@
 
 struct answer {
 	int listener;
+	bool on_this_core;
 	struct seccomp_notif_resp response;
 };
 
@@ -22,38 +23,42 @@ void lane_leave_this_core_alone(void)
 }
 
 /* A failure means that the stub is dead, which its reaping will tell. */
-static void answer_send(const struct answer *answer, bool on_this_core)
+static void answer_send(const struct answer *answer)
 {
-	if (!on_this_core)
+	if (!answer->on_this_core)
 		host_call(SYS_ioctl, answer->listener, NOTIFY_SET_FLAGS, 0);
 	host_call(SYS_ioctl, answer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer->response);
-	if (!on_this_core)
+	if (!answer->on_this_core)
 		host_call(SYS_ioctl, answer->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
 }
 
 static void answers_send(void)
 {
-	for (unsigned i = 0; i < held_count; i++)
-		answer_send(&held[i], !keeps_core);
+	/* A stub that wakes here may keep this thread from sending the rest. */
+	for (int here = 0; here < 2; here++)
+		for (unsigned i = 0; i < held_count; i++)
+			if (held[i].on_this_core == here)
+				answer_send(&held[i]);
 	held_count = 0;
 }
 
-static void answer_hold(const struct lane *lane, struct seccomp_notif_resp response)
+static void answer_hold(const struct lane *lane, struct seccomp_notif_resp response, bool on_this_core)
 {
 	if (held_count == MAX_HELD_ANSWERS)
 		answers_send();
-	held[held_count++] = (struct answer){lane->listener, response};
+	held[held_count++] = (struct answer){lane->listener, on_this_core && !keeps_core, response};
 	kernel_on_leave(answers_send);
 }
 
-void lane_answer(struct lane *lane, uint64_t id, int64_t value)
+void lane_answer(struct lane *lane, uint64_t id, int64_t value, bool on_this_core)
 {
-	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .val = value});
+	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .val = value}, on_this_core);
 }
 
 void lane_approve(struct lane *lane, uint64_t id)
 {
-	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+	answer_hold(lane, (struct seccomp_notif_resp){.id = id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE},
+	            true);
 }
 
 static void lane_serve(void *argument)

@@ -28,5 +28,5 @@ MUST_CHECK int lane_open(struct lane *lane);
 void lane_leave_this_core_alone(void);
 
 /* Each takes effect once the kernel lock is dropped, since the stub may preempt whoever wakes it. */
-void lane_answer(struct lane *lane, uint64_t id, int64_t value);
+void lane_answer(struct lane *lane, uint64_t id, int64_t value, bool on_this_core);
 void lane_approve(struct lane *lane, uint64_t id);

@@ -9,7 +9,7 @@
 
 #define MAX_WATCHES 8
 #define QUICK_NS (40 * NS_PER_US)
-#define STREAK_TO_WATCH 8
+#define STREAK_TO_WATCH 16
 /* How long the spinner waits for a call, and a stub for an answer. */
 #define IDLE_NS (80 * NS_PER_US)
 #define STUB_PATIENCE_NS (50 * NS_PER_US)
@@ -29,8 +29,7 @@ struct watch {
 /* Under the kernel lock. */
 static struct {
 	struct watch watches[MAX_WATCHES];
-	unsigned cores;
-	unsigned running;
+	unsigned watched_count;
 	bool awake;
 	bool polling; /* awake, and known to have got a core */
 	uint32_t stub_spins;
@@ -48,6 +47,7 @@ void spinner_forget(struct seccomp_thread *thread)
 	__atomic_store_n(&thread->mailbox->spins, 0, __ATOMIC_RELAXED);
 	TAKE(thread->spin.watch)->thread = NULL;
 	thread->spin.streak = 0;
+	__atomic_store_n(&spinner.watched_count, spinner.watched_count - 1, __ATOMIC_RELAXED);
 }
 
 static void all_forget(void)
@@ -66,22 +66,22 @@ static void watch_add(struct seccomp_thread *thread)
 	watch->space = platform_space_ref(thread->base.space);
 	watch->thread = thread;
 	thread->spin.watch = watch;
+	__atomic_store_n(&spinner.watched_count, spinner.watched_count + 1, __ATOMIC_RELAXED);
 	__atomic_store_n(&watch->mailbox, thread->mailbox, __ATOMIC_RELEASE);
 	if (!spinner.awake)
 		sem_post(&wake_up);
 	spinner.awake = true;
 }
 
-void spinner_note_run(struct seccomp_thread *thread)
+void spinner_note_run(struct seccomp_thread *thread, int64_t now_ns)
 {
 	struct spin_record *record = &thread->spin;
-	const int64_t now_ns = monotonic_now_ns();
 	const bool quick =
 	        fiber_park_count() == record->park_count && now_ns - record->run_start_ns < QUICK_NS;
 	record->streak = quick ? record->streak + 1 : 0;
 	record->run_start_ns = now_ns;
 
-	if (++spinner.running >= spinner.cores)
+	if (placement_running_count() >= placement_core_count())
 		all_forget();
 	else if (!record->watch && record->streak >= STREAK_TO_WATCH && now_ns >= spinner.rest_end_ns)
 		watch_add(thread);
@@ -91,7 +91,6 @@ void spinner_note_run(struct seccomp_thread *thread)
 
 void spinner_note_trap(struct seccomp_thread *thread)
 {
-	spinner.running--;
 	thread->spin.park_count = fiber_park_count();
 }
 
@@ -116,6 +115,8 @@ static bool post_await(void)
 			for (unsigned i = 0; i < MAX_WATCHES; i++)
 				if (is_posted(__atomic_load_n(&spinner.watches[i].mailbox, __ATOMIC_ACQUIRE)))
 					return true;
+			if (!__atomic_load_n(&spinner.watched_count, __ATOMIC_RELAXED))
+				return false;
 			processor_pause();
 		}
 		const int64_t now_ns = monotonic_now_ns();
@@ -145,6 +146,15 @@ static bool posts_take(void)
 		seccomp_thread_posted(watch->thread);
 	}
 	return any;
+}
+
+/* A thread whose call was taken and has not been answered is blocked, and whoever is to wake it may need its
+ * core. */
+static void blocked_forget(void)
+{
+	for (struct watch *watch = spinner.watches; watch < spinner.watches + MAX_WATCHES; watch++)
+		if (watch->thread && watch->thread->parked)
+			spinner_forget(watch->thread);
 }
 
 static void spinner_rest(void)
@@ -184,6 +194,8 @@ static void spinner_run(UNUSED void *argument)
 			if (!called)
 				all_forget();
 			busy = posts_take();
+			fibers_run();
+			blocked_forget();
 			if (!busy)
 				spinner_rest();
 			kernel_leave();
@@ -191,10 +203,9 @@ static void spinner_run(UNUSED void *argument)
 	}
 }
 
-int spinner_start(unsigned core_count)
+int spinner_start(void)
 {
-	spinner.cores = core_count;
 	spinner.stub_spins = spins_measure();
 	sem_init(&wake_up, 0, 0);
-	return core_count > 1 ? thread_start(spinner_run, NULL) : 0;
+	return placement_core_count() > 1 ? thread_start(spinner_run, NULL) : 0;
 }

@@ -20,10 +20,10 @@ struct spin_record {
 	struct watch *watch;
 };
 
-MUST_CHECK int spinner_start(unsigned core_count);
+MUST_CHECK int spinner_start(void);
 
 /* On the thread's own fiber, before and after each run. */
-void spinner_note_run(struct seccomp_thread *thread);
+void spinner_note_run(struct seccomp_thread *thread, int64_t now_ns);
 void spinner_note_trap(struct seccomp_thread *thread);
 
 /* The thread rang with a trap that the spinner had not seen. */

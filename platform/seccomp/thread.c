@@ -23,10 +23,10 @@ static void ring_drop(struct seccomp_thread *thread)
 	lane->ringing_count--;
 }
 
-static void ring_answer(struct seccomp_thread *thread, uint32_t command)
+static void ring_answer(struct seccomp_thread *thread, uint32_t command, bool here)
 {
 	ring_drop(thread);
-	lane_answer(lane_of(thread), thread->ring, command);
+	lane_answer(lane_of(thread), thread->ring, command, here);
 }
 
 static void order_write(struct seccomp_thread *thread, const struct stub_call *call)
@@ -42,7 +42,7 @@ static void thread_doze(struct seccomp_thread *thread)
 	const uint64_t signals = template_address(stub_doze_signals);
 	order_write(thread, &(struct stub_call){SYS_rt_sigtimedwait, {signals, 0, 0, sizeof(uint64_t)}});
 	thread->dozing = true;
-	ring_answer(thread, COMMAND_CALL);
+	ring_answer(thread, COMMAND_CALL, true);
 }
 
 /* Blocks. Comes before any write to the mailbox, which a dozing thread still uses. */
@@ -132,7 +132,7 @@ void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp
 		return;
 	if (thread->owed && notification->data.nr == SYS_getppid) {
 		thread->owed = false;
-		lane_answer(lane_of(thread), notification->id, thread->command);
+		lane_answer(lane_of(thread), notification->id, thread->command, true);
 	} else if (!has_order && notification->data.nr == SYS_getppid) {
 		ring_take(thread, notification->id);
 	} else if (has_order && notification_is(notification, &thread->orders[thread->orders_approved])) {
@@ -145,10 +145,10 @@ void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp
 	}
 }
 
-static void command_send(struct seccomp_thread *thread, uint32_t command)
+static void command_send(struct seccomp_thread *thread, uint32_t command, bool here)
 {
 	if (thread->ringing) {
-		ring_answer(thread, command);
+		ring_answer(thread, command, here);
 		return;
 	}
 	uint32_t taken = STATE_TAKEN;
@@ -157,12 +157,12 @@ static void command_send(struct seccomp_thread *thread, uint32_t command)
 	                                            __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
-static int command_run(struct seccomp_thread *thread, uint32_t command)
+static int command_run(struct seccomp_thread *thread, uint32_t command, bool here)
 {
 	CHECK(thread->parked);
 	thread->parked = false;
 	thread->resumed = command == COMMAND_RESUME || command == COMMAND_RETURN;
-	command_send(thread, command);
+	command_send(thread, command, here);
 	return stub_await(&thread->base, &thread->parked);
 }
 
@@ -176,13 +176,25 @@ int seccomp_thread_run(struct platform_thread *base, struct registers *registers
 	}
 	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
-	spinner_note_run(thread);
-	const int result = command_run(thread, command);
+	const int64_t now_ns = monotonic_now_ns();
+	const bool here = placement_begin_run(&thread->whereabouts, now_ns);
+	spinner_note_run(thread, now_ns);
+	const int result = command_run(thread, command, here);
 	spinner_note_trap(thread);
+	placement_end_run(&thread->whereabouts);
 	lane_of(thread)->running--;
 	TRY(result);
 	frame_read(&thread->frame, registers, trap);
 	return 0;
+}
+
+/* Waiting for an order is no sleep. */
+static int order_run(struct seccomp_thread *thread, uint32_t command)
+{
+	const uint64_t park_count = fiber_park_count();
+	const int result = command_run(thread, command, true);
+	thread->whereabouts.park_count += fiber_park_count() - park_count;
+	return result;
 }
 
 static long result_read(const struct seccomp_thread *thread)
@@ -195,7 +207,7 @@ long seccomp_thread_call(struct platform_thread *base, const struct stub_call *c
 	struct seccomp_thread *thread = seccomp_thread_of(base);
 	TRY(thread_rouse(thread));
 	order_write(thread, call);
-	TRY(command_run(thread, COMMAND_CALL));
+	TRY(order_run(thread, COMMAND_CALL));
 	return result_read(thread);
 }
 
@@ -206,7 +218,7 @@ long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr ad
 	TRY(thread_rouse(thread));
 	const uint64_t arguments[] = {address.value, expected, desired};
 	memcpy(thread->mailbox->arguments, arguments, sizeof arguments);
-	TRY(command_run(thread, COMMAND_COMPARE_AND_SWAP));
+	TRY(order_run(thread, COMMAND_COMPARE_AND_SWAP));
 	return (uint32_t)result_read(thread);
 }
 

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "platform/seccomp/lane.h"
+#include "platform/seccomp/placement.h"
 #include "platform/seccomp/slots.h"
 #include "platform/seccomp/spinner.h"
 #include "platform/seccomp/x86_64/frame.h"
@@ -30,6 +31,7 @@ struct seccomp_thread {
 	uint32_t command;
 	bool dozing; /* it waits for a signal instead, and then rings again */
 	TAILQ_ENTRY(seccomp_thread) ringing_link;
+	struct whereabouts whereabouts;
 	struct spin_record spin;
 	struct stub_call orders[MAX_ORDERS];
 	unsigned order_count;

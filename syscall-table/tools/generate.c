@@ -1,5 +1,5 @@
 /*
- * generate FOLDER TABLE...: reads the syscall table, and writes into FOLDER
+ * generate FOLDER TABLE: reads the syscall table, and writes into FOLDER
  *   handlers.h          the numbers, and a prototype for every supported call
  *   dispatch.c          syscall_invoke, which types the arguments and calls the handler
  *   rows.c              the data that table.h declares
@@ -197,10 +197,9 @@ static void file_write(const char *name, void (*print)(FILE *out))
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
-		errx(1, "usage: generate FOLDER TABLE...");
-	for (int i = 2; i < argc; i++)
-		table_read(argv[i]);
+	if (argc != 3)
+		errx(1, "usage: generate FOLDER TABLE");
+	table_read(argv[2]);
 	if (chdir(argv[1]))
 		err(1, "%s", argv[1]);
 	file_write("handlers.h", handlers_print);

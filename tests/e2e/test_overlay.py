@@ -156,3 +156,8 @@ class Overlay(SandboxTest):
         for name in ("kept", "changed", "added"):
             self.lower("next", "host\n").rename(self.outside / name)
         self.assertEqual(process.communicate("\n", timeout=self.patience_s)[0], "host\nmine\nhost\n")
+
+    def test_what_lies_below_counts_as_used(self):
+        self.lower("file", "content\n")
+        total, free = map(int, self.inside("stat -f -c '%b %f' .").split())
+        self.assertTrue(total > free > 0)

@@ -94,12 +94,24 @@ static void overlay_release(struct filesystem *filesystem)
 	memory_free(overlay);
 }
 
+/* The room is that of the memory above. What lies below counts as used, since the overlay shows it. */
+static int overlay_statfs(struct filesystem *filesystem, struct lx_statfs *out)
+{
+	struct filesystem *lower = CONTAINER_OF(filesystem, struct overlay, upper.filesystem)->lower;
+	struct lx_statfs below = *out;
+	TRY(lower->operations->statfs(lower, &below));
+	TRY(tmpfs_statfs(filesystem, out));
+	out->blocks +=
+	        (below.blocks - MIN(below.free_blocks, below.blocks)) * below.block_size / LX_PAGE_SIZE;
+	return 0;
+}
+
 static const struct filesystem_operations overlay_operations = {
         .name = "overlay",
         .magic = LX_OVERLAYFS_SUPER_MAGIC,
         .traits = FILESYSTEM_ACCESS_TIMES,
         .release = overlay_release,
-        .statfs = tmpfs_statfs,
+        .statfs = overlay_statfs,
 };
 
 int overlay_new(struct filesystem *lower, struct filesystem **out)
