@@ -1,5 +1,6 @@
 #include "sentry/fs/overlay/overlay.h"
 
+#include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/overlay/node.h"
 
