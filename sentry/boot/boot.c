@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "platform/start.h"
 #include "sentry/boot/command.h"
+#include "sentry/boot/host_name.h"
 #include "sentry/boot/launcher_link.h"
 #include "sentry/boot/mounts.h"
 #include "sentry/kernel/init.h"
@@ -39,6 +40,7 @@ static void init_boot(struct task *init, void *argument)
 
 	mounts_build(mounter, init);
 	mount_namespace_lock(kernel.namespaces->mount);
+	host_name_publish(init, description->hostname);
 	init->fs->umask = description->host.umask;
 	step_require(user_become(init, description), "set the user");
 	step_require(command_start(init, description), "start the command");

@@ -73,6 +73,11 @@ class Options(SandboxTest):
         self.shell("echo new >/data/file", "--rw", f"{self.outside}:/data")
         self.assertEqual(self.file.read_text(), "new\n")
 
+    def test_the_host_name_resolves_and_a_shared_hosts_file_is_left_alone(self):
+        self.assertEqual(self.python("import socket; print(socket.gethostbyname(socket.gethostname()))"), "127.0.1.1\n")
+        self.output("--rw", f"{self.file}:/etc/hosts", "true")
+        self.assertEqual(self.file.read_text(), "old\n")
+
     def test_single_file(self):
         self.write(self.outside / "other", "")
         self.assertEqual(self.shell(f"echo new >>{self.file}; ls {self.outside}", "--rw", self.file), "file\n")

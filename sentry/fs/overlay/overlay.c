@@ -129,3 +129,8 @@ int overlay_new(struct filesystem *lower, struct filesystem **out)
 	*out = TAKE(filesystem);
 	return 0;
 }
+
+bool filesystem_is_overlay(const struct filesystem *filesystem)
+{
+	return filesystem->operations == &overlay_operations;
+}

@@ -8,3 +8,5 @@
 
 /* Takes its own reference to `lower`, whose operations must not block. Its root may be a regular file. */
 MUST_CHECK int overlay_new(struct filesystem *lower, struct filesystem **out);
+
+bool filesystem_is_overlay(const struct filesystem *filesystem);

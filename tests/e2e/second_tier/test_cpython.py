@@ -1,6 +1,7 @@
 """CPython's own regression tests give the native result, case by case."""
 import concurrent.futures
 import os
+import shutil
 import subprocess
 import xml.etree.ElementTree
 
@@ -15,7 +16,10 @@ WITHOUT_NETWORK = ["unshare", *AS_PLAIN_USER, "--net", "--uts", "sh", "-ec",
                    'ip link set lo up; hostname localhost; '
                    'exec setpriv --ambient-caps=-all --inh-caps=-all --bounding-set=-sys_time "$@"', "sh"]
 
-# The cases that may differ, by the end of their names, and why.
+# These depend on the host: where it lacks the protocol, they hang or bring down the native run.
+LEFT_OUT = ["*VSOCK*", "*UDPLITE*"]
+
+# The cases that may differ, by a part of their names, and why.
 EXCEPTIONS = {
 }
 
@@ -31,9 +35,10 @@ def outcomes(report):
 class CPythonTest(support.SlowTest):
     def outcomes_of(self, module, name, prefix):
         report = self.work / f"{name}.xml"
-        command = ["/usr/bin/python3", "-B", "-m", "test", "--ignore", "*VSOCK*", "--tempdir", f"/tmp/{self.top.name}-{name}",
-                   "--junit-xml", report, f"test_{module}"]
+        command = ["/usr/bin/python3", "-B", "-m", "test", *(f"--ignore={pattern}" for pattern in LEFT_OUT),
+                   "--tempdir", f"/tmp/{self.top.name}-{name}", "--junit-xml", report, f"test_{module}"]
         result = self.host(prefix(command), stderr=subprocess.STDOUT)
+        shutil.rmtree(f"/tmp/{self.top.name}-{name}", ignore_errors=True)
         self.assertTrue(report.exists(), result.stdout[-4000:])
         return outcomes(report)
 
