@@ -28,6 +28,8 @@ from debian_source import copy_source
 
 HEADER_COUNT = 1200
 STARTS_PER_SAMPLE = 10
+# Some 150 of them overload two cores.
+MAX_IDLE_GVISORS = 10
 
 
 @dataclasses.dataclass
@@ -195,8 +197,10 @@ def sample_seconds(options, case, launcher):
 def print_idle_rows(options, measured):
     with contextlib.ExitStack() as cleanups:
         folder = new_folder(options, cleanups)
-        costs = [idle.measure(launcher, folder, options.idle_count) for launcher in measured.values()]
-    title = f"each of {options.idle_count} idle at once"
+        counts = {"gVisor": min(options.idle_count, MAX_IDLE_GVISORS)}
+        costs = [idle.measure(launcher, folder, counts.get(name, options.idle_count))
+                 for name, launcher in measured.items()]
+    title = f"each of {options.idle_count} idle at once (gVisor: at most {MAX_IDLE_GVISORS})"
     print(f"| memory, {title} | " + " | ".join(f"{cost.mebibytes:.2f} MiB" for cost in costs) + " |")
     print(f"| wake-ups a second, {title} | " + " | ".join(f"{cost.wake_ups_per_s:.2f}" for cost in costs) + " |")
 
