@@ -46,7 +46,7 @@ static void cpu_limit_reached(struct interval_timer *timer)
 	}
 	limit->soft++;
 	cpu_limit_apply(process);
-	signal_process(process, LX_SIGXCPU);
+	signal_for_cpu_time(process, LX_SIGXCPU);
 }
 
 void cpu_limit_apply(struct process *process)

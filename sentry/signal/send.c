@@ -9,6 +9,7 @@ struct destination {
 	struct process *process;
 	struct task *task;    /* NULL for the process as a whole */
 	bool is_from_outside; /* from the kernel, or from above the receiver's PID namespace */
+	bool prefers_running; /* it is about processor time, so a task that uses some is to take it */
 };
 
 static struct task *destination_task(struct destination to)
@@ -55,10 +56,38 @@ static bool take_effect(struct destination to, int number)
 	return !is_ignored(to, number);
 }
 
+static bool runs_and_wants(const struct task *task, int number)
+{
+	const bool runs = task->activity == TASK_IN_WORKLOAD || task->activity == TASK_IN_KERNEL;
+	return runs && task_wants_signal(task, number);
+}
+
+/* They take turns, since a profiler counts each signal against the thread that gets it. */
+static struct task *find_running_taker(struct process *process, int number)
+{
+	uint32_t count = 0;
+	struct task *task;
+	PROCESS_FOR_EACH_TASK (task, process)
+		count += runs_and_wants(task, number);
+	if (count == 0)
+		return NULL;
+
+	uint32_t turn = process->signals.running_turn++ % count;
+	PROCESS_FOR_EACH_TASK (task, process) {
+		if (runs_and_wants(task, number) && turn-- == 0)
+			break;
+	}
+	return task;
+}
+
 static struct task *find_taker(struct destination to, int number)
 {
 	if (to.task)
 		return task_wants_signal(to.task, number) ? to.task : NULL;
+	struct task *running = to.prefers_running ? find_running_taker(to.process, number) : NULL;
+	if (running)
+		return running;
+
 	/* A task that is chosen already may be unable to move, as in vfork. */
 	struct task *busy = NULL;
 	struct task *task;
@@ -103,17 +132,17 @@ static int send_to(struct destination to, const struct lx_siginfo *info)
 
 int signal_send_task(struct task *task, const struct lx_siginfo *info)
 {
-	return send_to((struct destination){task->process, task, true}, info);
+	return send_to((struct destination){task->process, task, .is_from_outside = true}, info);
 }
 
 int signal_send_process(struct process *process, const struct lx_siginfo *info)
 {
-	return send_to((struct destination){process, NULL, true}, info);
+	return send_to((struct destination){process, .is_from_outside = true}, info);
 }
 
 bool signal_send_queued(struct process *process, struct task *task, struct queued_signal *entry)
 {
-	const struct destination to = {process, task, false};
+	const struct destination to = {process, task, .prefers_running = entry->is_for_cpu_time};
 	if (!take_effect(to, entry->info.number))
 		return false;
 	signal_queue_add_entry(destination_queue(to), entry);
@@ -129,6 +158,12 @@ void signal_task(struct task *task, int number)
 void signal_process(struct process *process, int number)
 {
 	IGNORE(signal_send_process(process, &(struct lx_siginfo){.number = number, .code = LX_SI_KERNEL}));
+}
+
+void signal_for_cpu_time(struct process *process, int number)
+{
+	const struct destination to = {process, .is_from_outside = true, .prefers_running = true};
+	IGNORE(send_to(to, &(struct lx_siginfo){.number = number, .code = LX_SI_KERNEL}));
 }
 
 void signal_group(struct process_group *group, int number)
@@ -195,7 +230,8 @@ static int request_send_one(const struct signal_request *request, struct task *t
 		info = signal_info_from(request->sender, target, info.number, info.code);
 	else if (is_from_outside && info.code == LX_SI_QUEUE)
 		info.sender.pid = 0;
-	return send_to((struct destination){target->process, is_for_process ? NULL : target, is_from_outside},
+	return send_to((struct destination){target->process, is_for_process ? NULL : target,
+	                                    .is_from_outside = is_from_outside},
 	               &info);
 }
 

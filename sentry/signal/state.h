@@ -14,6 +14,7 @@ struct queued_signal {
 	struct lx_siginfo info;
 	/* Set if the entry is embedded. Called as it is delivered, to amend `info`; must not block. */
 	void (*dequeued)(struct queued_signal *entry, struct lx_siginfo *info);
+	bool is_for_cpu_time;           /* as with signal_for_cpu_time */
 	struct signal_queue *queue;     /* NULL unless pending */
 	struct signal_account *account; /* what it is charged to, if anything */
 	TAILQ_ENTRY(queued_signal) link;
@@ -50,5 +51,6 @@ struct process_signals {
 	struct signal_actions *actions;
 	bool is_protected;          /* as an init is, from signals that it has no handler for */
 	uint64_t broadcast_count;   /* of signals that came to it as one of many */
+	uint32_t running_turn;      /* which of its running tasks takes the next signal for processor time */
 	struct wait_queue arrivals; /* woken for each signal to the process or to one of its tasks */
 };

@@ -87,11 +87,11 @@ int posix_timer_create(struct task *task, struct clock clock, const struct lx_si
 	timer->process = task->process;
 	timer->thread = thread ? pid_ref(thread) : NULL;
 	timer->signal.dequeued = signal_dequeued;
-	timer->signal.info = (struct lx_siginfo){
-	        .number = event ? event->number : LX_SIGALRM,
-	        .code = LX_SI_TIMER,
-	        .timer = {.id = timer->id, .value = event ? event->value : (uint64_t)timer->id},
-	};
+	timer->signal.is_for_cpu_time = clock.pid != NULL;
+	timer->signal.info.number = event ? event->number : LX_SIGALRM;
+	timer->signal.info.code = LX_SI_TIMER;
+	timer->signal.info.timer.id = timer->id;
+	timer->signal.info.timer.value = event ? event->value : (uint64_t)timer->id;
 	const bool is_silent = event && event->notify == LX_SIGEV_NONE;
 	interval_timer_init(&timer->timer, clock, is_silent ? NULL : timer_expired);
 	return timer->id;

@@ -22,8 +22,8 @@ static void alarm_expired(struct interval_timer *timer)
 static void cpu_itimer_expired(struct interval_timer *timer)
 {
 	interval_timer_collect(timer);
-	signal_process(CONTAINER_OF(timer, struct itimer, timer)->process,
-	               timer->clock.user_time_only ? LX_SIGVTALRM : LX_SIGPROF);
+	signal_for_cpu_time(CONTAINER_OF(timer, struct itimer, timer)->process,
+	                    timer->clock.user_time_only ? LX_SIGVTALRM : LX_SIGPROF);
 }
 
 static void itimers_init(struct process *process, struct itimer *itimers)

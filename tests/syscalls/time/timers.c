@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -201,4 +202,36 @@ TEST(bad_timerfd_calls_are_refused)
 	OK(pipe(ends));
 	FAILS(timerfd_gettime(ends[0], &(struct itimerspec){0}), EINVAL);
 	FAILS(timerfd_gettime(-1, &(struct itimerspec){0}), EBADF);
+}
+
+static volatile sig_atomic_t profiled_tid;
+
+static void note_thread(int number)
+{
+	(void)number;
+	profiled_tid = gettid();
+}
+
+static void *compute_until_profiled(void *unused)
+{
+	wait_until_asleep(getpid());
+	const int timers[] = {ITIMER_PROF, ITIMER_VIRTUAL};
+	for (size_t i = 0; i < sizeof timers / sizeof *timers; i++) {
+		profiled_tid = 0;
+		OK(setitimer(timers[i], &(struct itimerval){.it_value.tv_usec = 20000}, NULL));
+		while (!profiled_tid)
+			continue;
+		assert_int_equal(profiled_tid, gettid());
+	}
+	return unused;
+}
+
+TEST(profiling_signals_go_to_the_thread_that_runs)
+{
+	const struct sigaction action = {.sa_handler = note_thread};
+	OK(sigaction(SIGPROF, &action, NULL));
+	OK(sigaction(SIGVTALRM, &action, NULL));
+	pthread_t worker;
+	assert_int_equal(pthread_create(&worker, NULL, compute_until_profiled, NULL), 0);
+	assert_int_equal(pthread_join(worker, NULL), 0);
 }
