@@ -81,6 +81,18 @@ void attributes_exec(struct task *task, const struct cred *cred, bool secure)
 	posix_timers_delete_all(task->process);
 }
 
+/* Anyone can make a user namespace, so only capabilities that reach the file may reach its copy in memory. */
+void attributes_conceal_program(struct process *process, uint32_t owner, uint32_t group)
+{
+	OWNED(user_namespace) *former = process->attributes.memory_owner;
+	struct user_namespace *namespace = former;
+	while (namespace->level > 0 && (id_from_kernel(namespace, ID_USER, owner) == ID_INVALID ||
+	                                id_from_kernel(namespace, ID_GROUP, group) == ID_INVALID))
+	namespace = namespace->namespace.owner;
+	process->attributes.memory_owner = user_namespace_ref(namespace);
+	process->attributes.dumpable = false;
+}
+
 void attributes_exit_task(struct task *task)
 {
 	const struct usage usage = task_usage(task);

@@ -61,7 +61,7 @@ struct task_attributes {
 struct process_attributes {
 	struct lx_rlimit limits[LX_RLIMIT_COUNT];
 	bool dumpable;
-	struct user_namespace *memory_owner; /* counted: the namespace in which its program started */
+	struct user_namespace *memory_owner; /* counted: where CAP_SYS_PTRACE overrides `dumpable` */
 	bool huge_pages_disabled;
 	int32_t oom_score_adjustment;
 	uint32_t barrier_registrations;  /* membarrier's commands */
@@ -86,6 +86,8 @@ void attributes_fork(struct task *child, const struct task *parent);
 
 /* Past execve's point of no return. Commits `cred`; it and `secure` come from cred_for_exec. */
 void attributes_exec(struct task *task, const struct cred *cred, bool secure);
+/* After that, if the task may not read its program, whose file has these kernel-wide ids. */
+void attributes_conceal_program(struct process *process, uint32_t owner, uint32_t group);
 
 /* Accounts for a platform thread that the task gives up, at exec or exit. Call it where `task->thread`
  * changes. */

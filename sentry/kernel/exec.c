@@ -23,6 +23,10 @@ static void loaded_program_cleanup(struct loaded_program *loaded)
 /* Whether another process could steer the new program, which then must gain no privilege. */
 static bool is_open_to_others(const struct task *task)
 {
+	/* With this goes the right to filter its syscalls. A sibling can impose both while exec blocks. */
+	if (task->attributes.no_new_privs)
+		return true;
+
 	const struct tracee *tracee = task->tracee;
 	if (tracee && !cred_capable_in(tracee->cred, task->cred->user_namespace, LX_CAP_SYS_PTRACE))
 		return true;
@@ -119,7 +123,7 @@ int task_execute_program(struct task *task, const struct program *program)
 	switch_memory(task, &loaded);
 	attributes_exec(task, cred, is_secure);
 	if (!program_is_readable(program))
-		process->attributes.dumpable = false;
+		attributes_conceal_program(process, privilege.owner, privilege.group);
 	task_set_name(task, program_name(program));
 	task->restart = (struct restart_block){0};
 	process->exit_signal = LX_SIGCHLD;

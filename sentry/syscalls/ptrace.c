@@ -32,9 +32,9 @@ static int fetch(const struct request *request, void *bytes, size_t length)
 /* A tracee may have gone on to execute a program that its tracer may not read. */
 static bool may_reach_memory(const struct request *request)
 {
-	const struct task *target = request->target;
-	return target->process->attributes.dumpable ||
-	       cred_capable_in(request->tracee->cred, target->cred->user_namespace, LX_CAP_SYS_PTRACE);
+	const struct process_attributes *process = &request->target->process->attributes;
+	return process->dumpable ||
+	       cred_capable_in(request->tracee->cred, process->memory_owner, LX_CAP_SYS_PTRACE);
 }
 
 static int peek_memory(const struct request *request)
