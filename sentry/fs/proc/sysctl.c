@@ -16,6 +16,8 @@
 #include "sentry/namespace/uts.h"
 #include "sentry/net/message.h"
 #include "sentry/net/namespace.h"
+#include "sentry/security/cred.h"
+#include "sentry/security/user_namespace.h"
 #include "sentry/vfs/fd_table.h"
 #include "sentry/vfs/mount.h"
 
@@ -66,6 +68,41 @@ static void *tunable_field(const struct synthetic_access *access, size_t index)
 	return (char *)tunable->holder(access->caller) + tunable->offset + index * tunable->width;
 }
 
+/* A setting of one of the caller's namespaces belongs to the user namespace that owns that one. */
+static const struct user_namespace *tunable_owner(const struct synthetic_access *access)
+{
+	const struct tunable *tunable = access->node->entry->detail;
+	if (!access->caller || !access->caller->namespaces)
+		return kernel.users;
+	if (tunable->holder == of_ipc_limits)
+		return task_namespace(access->caller, NAMESPACE_IPC)->owner;
+	if (tunable->holder == of_net_tunables)
+		return task_namespace(access->caller, NAMESPACE_NET)->owner;
+	if (tunable->holder == of_pid_namespace)
+		return task_namespace(access->caller, NAMESPACE_PID)->owner;
+	return kernel.users;
+}
+
+static uint32_t root_of(const struct user_namespace *namespace, enum id_kind kind)
+{
+	const uint32_t id = id_to_kernel(namespace, kind, 0);
+	return id == ID_INVALID ? 0 : id;
+}
+
+static void tunable_update(const struct synthetic_access *access, struct inode_attributes *attributes)
+{
+	attributes->user = root_of(tunable_owner(access), ID_USER);
+	attributes->group = root_of(tunable_owner(access), ID_GROUP);
+}
+
+/* The writer's namespaces need not be those in which the file was opened. */
+static bool opener_may_store(const struct synthetic_access *access)
+{
+	const struct user_namespace *owner = tunable_owner(access);
+	return access->opener->user.filesystem == root_of(owner, ID_USER) ||
+	       cred_capable_in(access->opener, owner, LX_CAP_DAC_OVERRIDE);
+}
+
 static int tunable_show(const struct synthetic_access *access, struct text *out)
 {
 	const struct tunable *tunable = access->node->entry->detail;
@@ -82,6 +119,9 @@ static int tunable_show(const struct synthetic_access *access, struct text *out)
 static int tunable_store(const struct synthetic_access *access, struct bytes text)
 {
 	const struct tunable *tunable = access->node->entry->detail;
+	if (!opener_may_store(access))
+		return -EPERM;
+
 	__int128 numbers[TUNABLE_MAX_NUMBERS];
 	const int count = TRY(synthetic_parse_numbers(text, numbers, tunable->count));
 	if (count == 0)
@@ -189,7 +229,7 @@ static int drop_caches_store(const struct synthetic_access *access UNUSED, struc
 				count, lowest, highest}
 #define REPORTED(name, type, field) {name, S_IFREG | 0444, .show = tunable_show, .detail = FIELDS(type, field, 1, 0, 0)}
 #define NUMBERS(name, type, first, count, lowest, highest, writer) \
-	{name, S_IFREG | 0644, .show = tunable_show, .store = (writer), \
+	{name, S_IFREG | 0644, .show = tunable_show, .store = (writer), .update = tunable_update, \
 	 .detail = FIELDS(type, first, count, lowest, highest)}
 #define NUMBER(name, type, field, lowest, highest) NUMBERS(name, type, field, 1, lowest, highest, tunable_store)
 #define UTS_NAME(name, field) \

@@ -100,8 +100,8 @@ static int node_permission(struct inode *inode, const struct cred *cred, uint32_
 		    subject->process == task_current()->process &&
 		    (S_ISDIR(inode->attributes.mode) || !(wanted & ACCESS_EXECUTE)))
 			return 0;
-		owners_update(&inode->attributes, subject);
 	}
+	TRY(node_refresh(inode));
 	return inode_permission_by_mode(inode, cred, wanted);
 }
 

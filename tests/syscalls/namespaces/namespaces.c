@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -224,4 +226,59 @@ TEST(thread_can_have_its_own_files)
 	assert_int_equal(pthread_join(thread, NULL), 0);
 	assert_int_equal(umask(0), 022);
 	OK(close(fd));
+}
+
+#define PORT_SETTING "/proc/sys/net/ipv4/ip_unprivileged_port_start"
+
+static void drop_root(void)
+{
+	if (geteuid() != 0)
+		return;
+	OK(setgid(OVERFLOW_ID));
+	OK(setuid(OVERFLOW_ID));
+	OK(prctl(PR_SET_DUMPABLE, 1));
+}
+
+TEST(root_of_a_namespace_tunes_its_own_network_only)
+{
+	drop_root();
+	become_root_of_new_namespace();
+	assert_int_equal(open(PORT_SETTING, O_WRONLY), -1);
+	struct statvfs filesystem;
+	OK(statvfs(PORT_SETTING, &filesystem));
+	if (filesystem.f_flag & ST_RDONLY)
+		test_skip("/proc/sys is read-only");
+
+	OK(unshare(CLONE_NEWNET));
+	OK(write_text(PORT_SETTING, "80"));
+	char value[8] = "";
+	OK(read(OK(open(PORT_SETTING, O_RDONLY)), value, sizeof value - 1));
+	assert_string_equal(value, "80\n");
+	FAILS(open("/proc/sys/kernel/pid_max", O_WRONLY), EACCES);
+}
+
+TEST(a_setting_opened_in_a_namespace_does_not_change_the_outer_one)
+{
+	drop_root();
+	require_user_namespaces();
+	char before[8] = "", after[8] = "";
+	OK(read(OK(open(PORT_SETTING, O_RDONLY)), before, sizeof before - 1));
+
+	/* The child leaves its descriptor in the table that they share. */
+	const int slot = OK(dup(STDERR_FILENO));
+	const pid_t child = OK(syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
+	if (child == 0) {
+		become_root_of_new_namespace();
+		OK(unshare(CLONE_NEWNET));
+		_exit(dup2(open(PORT_SETTING, O_WRONLY), slot) < 0);
+	}
+	int status;
+	OK(waitpid(child, &status, 0));
+	if (status != 0)
+		test_skip("/proc/sys is read-only");
+
+	const long written = write(slot, "7", 1);
+	assert_true(written == 1 || errno == EPERM);
+	OK(read(OK(open(PORT_SETTING, O_RDONLY)), after, sizeof after - 1));
+	assert_string_equal(after, before);
 }
