@@ -157,10 +157,10 @@ static void raise_trap(struct task *task, const struct lx_seccomp_data *data, ui
 {
 	/* The handler sees the registers as they were before the call. */
 	registers_set_result(&task->registers, data->number);
-	const struct lx_siginfo info = {.number = LX_SIGSYS,
-	                                .error = reason,
-	                                .code = LX_SYS_SECCOMP,
-	                                .call = {data->instruction, data->number, data->architecture}};
+	struct lx_siginfo info = {.number = LX_SIGSYS, .error = reason, .code = LX_SYS_SECCOMP};
+	info.call.address = data->instruction;
+	info.call.number = data->number;
+	info.call.architecture = data->architecture;
 	signal_force(task, &info);
 }
 
