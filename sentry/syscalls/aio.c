@@ -2,6 +2,8 @@
 #include "sentry/aio/aio.h"
 
 #include "abi/errno.h"
+#include "base/fiber.h"
+#include "sentry/kernel/wait.h"
 #include "sentry/mm/copy.h"
 #include "sentry/signal/signal.h"
 #include "sentry/time/clock.h"
@@ -33,6 +35,12 @@ long sys_io_submit(struct task *task, uint64_t id, int64_t count, guest_addr ioc
 	TRY(aio_context_get(task, id, &context));
 
 	for (int64_t done = 0; done < count; done++) {
+		/* Each of many requests may be a long transfer. */
+		if (done > 0)
+			fiber_yield();
+		if (task_is_killed(task))
+			return done ? done : -EINTR;
+
 		guest_addr iocb_addr;
 		int result = copy_in(task, &iocb_addr, GUEST_OFFSET(iocbs_addr, done * sizeof iocb_addr),
 		                     sizeof iocb_addr);

@@ -2,6 +2,7 @@
  * /proc/PID/mem and pagemap, whose offsets are distrusted. Each reaches the address space that it was opened
  * on, and so nothing after an exec.
  */
+#include "base/fiber.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/proc/files.h"
@@ -26,6 +27,13 @@ static struct task *window_task(const struct memory_window *window)
 	return task && task->mm && mm_id(task->mm) == window->mm_id ? task : NULL;
 }
 
+/* Blocks. One call may move gigabytes, so others get a turn, and the caller can die. */
+static bool may_go_on(const struct io *io)
+{
+	fiber_yield();
+	return !task_is_killed(io->task);
+}
+
 /* Moves a page at most. Gives 0 once the address space is gone. */
 static long window_move(const struct memory_window *window, struct io *io, guest_addr address, bool write)
 {
@@ -48,7 +56,7 @@ static long window_move(const struct memory_window *window, struct io *io, guest
 static long window_transfer(struct file *file, struct io *io, int64_t offset, bool write)
 {
 	long done = 0;
-	while (io->remaining) {
+	while (io->remaining && (done == 0 || may_go_on(io))) {
 		const long moved = window_move(file->data, io, GUEST_ADDR((uint64_t)offset + done), write);
 		if (moved <= 0)
 			return done ? done : moved;
@@ -89,14 +97,14 @@ static long pagemap_read_batch(struct platform_thread *thread, struct io *io, ui
 
 static long pagemap_read(struct file *file, struct io *io, int64_t offset)
 {
-	const struct task *task = window_task(file->data);
 	if (offset % sizeof(uint64_t) || io->remaining % sizeof(uint64_t))
 		return -EINVAL;
 
 	long done = 0;
-	while (task && task->thread && io->remaining) {
+	while (io->remaining && (done == 0 || may_go_on(io))) {
+		const struct task *task = window_task(file->data);
 		const uint64_t page = ((uint64_t)offset + done) / sizeof(uint64_t);
-		if (page >= platform_address_limit() / LX_PAGE_SIZE)
+		if (!task || !task->thread || page >= platform_address_limit() / LX_PAGE_SIZE)
 			break;
 		const long moved = pagemap_read_batch(task->thread, io, page * LX_PAGE_SIZE);
 		if (moved < 0)
