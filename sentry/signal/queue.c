@@ -57,6 +57,14 @@ uint64_t signals_queued_for_user(const struct task *task)
 	return account ? account->queued_count : 0;
 }
 
+static int entry_compare(const struct queued_signal *a, const struct queued_signal *b)
+{
+	return a->info.number != b->info.number ? COMPARE(a->info.number, b->info.number)
+	                                        : COMPARE(a->arrival, b->arrival);
+}
+
+DEFINE_TREE(queued_signal_tree, queued_signal, number_link, entry_compare)
+
 void signal_queue_init(struct signal_queue *queue)
 {
 	TAILQ_INIT(&queue->entries);
@@ -64,7 +72,9 @@ void signal_queue_init(struct signal_queue *queue)
 
 void signal_queue_add_entry(struct signal_queue *queue, struct queued_signal *entry)
 {
+	entry->arrival = ++queue->arrival_count;
 	TAILQ_INSERT_TAIL(&queue->entries, entry, link);
+	RB_INSERT(queued_signal_tree, &queue->by_number, entry);
 	entry->queue = queue;
 	queue->set |= LX_SIGNAL_BIT(entry->info.number);
 }
@@ -96,20 +106,18 @@ int signal_queue_add(struct signal_queue *queue, const struct task *receiver, co
 	return 0;
 }
 
-static struct queued_signal *first_entry_for(const struct signal_queue *queue, int number)
+static struct queued_signal *first_entry_for(struct signal_queue *queue, int number)
 {
-	struct queued_signal *entry;
-	TAILQ_FOREACH (entry, &queue->entries, link) {
-		if (entry->info.number == number)
-			return entry;
-	}
-	return NULL;
+	struct queued_signal before_all = {.info.number = number};
+	struct queued_signal *entry = RB_NFIND(queued_signal_tree, &queue->by_number, &before_all);
+	return entry && entry->info.number == number ? entry : NULL;
 }
 
 /* Leaves the queue's set alone. */
 static void entry_remove(struct signal_queue *queue, struct queued_signal *entry)
 {
 	TAILQ_REMOVE(&queue->entries, entry, link);
+	RB_REMOVE(queued_signal_tree, &queue->by_number, entry);
 	entry->queue = NULL;
 	if (entry->account) {
 		account_uncharge(entry->account);

@@ -17,13 +17,17 @@ struct queued_signal {
 	bool is_for_cpu_time;           /* as with signal_for_cpu_time */
 	struct signal_queue *queue;     /* NULL unless pending */
 	struct signal_account *account; /* what it is charged to, if anything */
+	uint64_t arrival;
 	TAILQ_ENTRY(queued_signal) link;
+	RB_ENTRY(queued_signal) number_link;
 };
 
 /* A signal may be in `set` with no entry, if there was no room for one. */
 struct signal_queue {
 	lx_sigset set;
-	TAILQ_HEAD(, queued_signal) entries;
+	uint64_t arrival_count;
+	TAILQ_HEAD(, queued_signal) entries; /* oldest first */
+	RB_HEAD(queued_signal_tree, queued_signal) by_number;
 };
 
 /* Shared by CLONE_SIGHAND. */

@@ -207,3 +207,22 @@ TEST(an_inherited_signalfd_wakes_the_child_for_its_own_signals)
 	expect_exit(child, 0);
 	assert_int_equal(poll(&watch, 1, 0), 0);
 }
+
+TEST(a_long_queue_drains_by_number_and_then_by_age)
+{
+	const int count = 300;
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	sigaddset(&set, SIGRTMIN + 1);
+	OK(sigprocmask(SIG_BLOCK, &set, NULL));
+	for (int i = 0; i < 2 * count; i++)
+		OK(sigqueue(getpid(), SIGRTMIN + 1 - i % 2, (union sigval){.sival_int = i / 2}));
+
+	siginfo_t info;
+	for (int i = 0; i < 2 * count; i++) {
+		assert_int_equal(sigwaitinfo(&set, &info), SIGRTMIN + i / count);
+		assert_int_equal(info.si_value.sival_int, i % count);
+	}
+	FAILS(sigtimedwait(&set, &info, &(struct timespec){0}), EAGAIN);
+}
