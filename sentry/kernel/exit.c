@@ -191,6 +191,8 @@ static void become_zombie(struct task *task)
 	if (process->executing_task)
 		task_wake(process->executing_task);
 	wait_queue_wake(&task->pid->exits, WAIT_ANY_EVENT);
+	/* The announcement may free the task, and then go on to wake others. */
+	fiber_set_local(NULL);
 	task_announce_exit(task);
 }
 
@@ -221,7 +223,6 @@ void task_exit(struct task *task)
 	if (unsettled)
 		usage_defer(unsettled);
 	become_zombie(task);
-	fiber_set_local(NULL);
 	if (unsettled)
 		usage_settle(unsettled, last_thread);
 }
