@@ -139,7 +139,7 @@ static long ioctl_set_flag(struct task *task, int fd, struct file *file, uint32_
 {
 	int32_t enabled;
 	TRY(copy_in(task, &enabled, argument, sizeof enabled));
-	if (flag == LX_O_ASYNC && enabled && !file->wait_queue)
+	if (flag == LX_O_ASYNC && enabled && !file_has_async(file))
 		return -ENOTTY;
 	return status_flags_set(task, fd, file, enabled ? file->flags | flag : file->flags & ~flag);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/personality.h"
+#include "base/fiber.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/kernel/task.h"
@@ -40,7 +41,11 @@ static long poll_until(struct task *task, guest_addr fds_addr, uint32_t count, i
 	struct lx_pollfd *entries = given + count;
 	for (uint32_t i = 0; i < count; i++)
 		entries[i] = (struct lx_pollfd){given[i].fd, given[i].events | LX_POLLERR | LX_POLLHUP, 0};
+	const uint64_t parks = fiber_park_count();
 	const long result = poll_wait(task, entries, count, deadline_ns);
+	/* The entries are written back whole, which must not undo what another thread changed meanwhile. */
+	if (fiber_park_count() != parks)
+		TRY(copy_in(task, given, fds_addr, size));
 	for (uint32_t i = 0; i < count; i++)
 		given[i].returned_events = entries[i].returned_events;
 	TRY(copy_out(task, fds_addr, given, size));

@@ -1,6 +1,7 @@
 #include "sentry/vfs/signaller.h"
 
 #include "base/memory.h"
+#include "sentry/fs/inotify/inotify.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/process.h"
 #include "sentry/signal/signal.h"
@@ -197,6 +198,17 @@ static void signaller_woken(struct waiter *waiter, uint32_t events)
 		file_signal_owner(file, signaller->fd, LX_SIGIO_ERR);
 }
 
+/*
+ * No file that a signal can wake may be among these, as a signalfd, a pidfd or an epoll instance would be:
+ * each signal would send the next.
+ */
+bool file_has_async(const struct file *file)
+{
+	const uint32_t mode = file->inode->attributes.mode;
+	return file->wait_queue &&
+	       (S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode) || file_is_inotify(file));
+}
+
 int file_set_async(struct task *task, struct file *file, int fd, bool enabled)
 {
 	if (!enabled) {
@@ -205,7 +217,7 @@ int file_set_async(struct task *task, struct file *file, int fd, bool enabled)
 		file->flags &= ~LX_O_ASYNC;
 		return 0;
 	}
-	if (!file->wait_queue)
+	if (!file_has_async(file))
 		return 0;
 
 	/* A terminal alone has an owner without F_SETOWN. */

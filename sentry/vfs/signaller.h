@@ -13,7 +13,9 @@ MUST_CHECK int file_set_default_owner(struct task *task, struct file *file);
 MUST_CHECK int file_set_signal(struct file *file, uint32_t number);
 int file_get_signal(const struct file *file);
 
-/* Turns O_ASYNC on or off. It stays off for a file that is always ready. */
+/* True for pipes, sockets, inotify instances and the devices that can make one wait, as on Linux. */
+bool file_has_async(const struct file *file);
+/* Turns O_ASYNC on or off. It stays off for other files. */
 MUST_CHECK int file_set_async(struct task *task, struct file *file, int fd, bool enabled);
 
 /* `reason` is one of LX_SIGIO_*. */

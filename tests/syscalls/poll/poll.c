@@ -1,9 +1,13 @@
 /* poll, select and eventfd. */
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -40,6 +44,44 @@ TEST(poll_wakes_for_any_of_many)
 	wait_until_asleep(child);
 	OK(eventfd_write(entries[77].fd, 1));
 	expect_exit(child, 0);
+}
+
+TEST(poll_writes_only_the_returned_events)
+{
+	struct pollfd *entry =
+	        mmap(NULL, sizeof *entry, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	assert_ptr_not_equal(entry, MAP_FAILED);
+	*entry = (struct pollfd){.fd = OK(eventfd(0, 0)), .events = POLLIN};
+	pid_t child;
+	CHILD (child)
+		assert_int_equal(poll(entry, 1, -1), 1);
+	wait_until_asleep(child);
+	entry->events = POLLPRI;
+	OK(eventfd_write(entry->fd, 1));
+	expect_exit(child, 0);
+	assert_int_equal(entry->events, POLLPRI);
+	assert_int_equal(entry->revents, POLLIN);
+}
+
+TEST(files_that_signals_wake_send_no_signals)
+{
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	OK(sigprocmask(SIG_BLOCK, &set, NULL));
+	const int signals = OK(signalfd(-1, &set, SFD_NONBLOCK));
+	const int watcher = OK(epoll_create1(0));
+	OK(epoll_ctl(watcher, EPOLL_CTL_ADD, signals, &(struct epoll_event){.events = EPOLLIN}));
+	const int fds[] = {signals, watcher};
+	for (size_t i = 0; i < 2; i++) {
+		OK(fcntl(fds[i], F_SETOWN, getpid()));
+		OK(fcntl(fds[i], F_SETSIG, SIGRTMIN));
+		OK(fcntl(fds[i], F_SETFL, O_ASYNC | O_NONBLOCK));
+	}
+	OK(kill(getpid(), SIGRTMIN));
+	struct signalfd_siginfo infos[2];
+	assert_int_equal(read(signals, infos, sizeof infos), sizeof *infos);
+	FAILS(ioctl(signals, FIOASYNC, &(int){1}), ENOTTY);
 }
 
 TEST(poll_survives_a_stop_but_not_a_handler)
