@@ -19,6 +19,7 @@ struct dentry {
 	uint64_t hash;
 	bool cached;  /* false once the name is gone, and for those without a parent */
 	bool removed; /* by unlink, rmdir or rename, as opposed to found stale */
+	bool pinned;  /* leads to a mount made at start-up, so the workload may not move or remove it */
 	bool unnamed; /* never had a name, and keeps its filesystem alive */
 	LIST_ENTRY(dentry) bucket_link;
 	LIST_ENTRY(dentry) sibling_link;

@@ -82,6 +82,8 @@ void mount_namespace_lock(struct mount_namespace *namespace)
 	{
 		mount->locked = true;
 		mount->locked_flags |= mount->flags & MOUNT_RESTRICTIONS;
+		for (struct dentry *name = mount->mountpoint; name; name = name->parent)
+			name->pinned = true;
 	}
 }
 

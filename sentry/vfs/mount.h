@@ -65,8 +65,8 @@ struct path mount_namespace_root(struct mount_namespace *namespace);
 void mount_namespace_enter(struct mount_namespace *namespace, struct fs_context *context);
 
 /*
- * Keeps the workload, whatever its capabilities, from unmounting what is mounted now and from lifting its
- * restrictions. For the end of start-up.
+ * Keeps the workload, whatever its capabilities, from unmounting what is mounted now, from lifting its
+ * restrictions, and from moving or removing the names that lead to it. For the end of start-up.
  */
 void mount_namespace_lock(struct mount_namespace *namespace);
 
@@ -104,7 +104,7 @@ static inline struct path mount_root_path(struct mount *mount)
 
 /* Moves `path` to the root of the topmost mount on it, if there is one. */
 void mount_descend(struct path *path);
-/* Whether something in the namespace is mounted on the name. */
+/* Whether something in the namespace is mounted on the name, or the name is pinned. */
 bool mount_covers(const struct mount_namespace *namespace, const struct dentry *dentry);
 /* For a name that is deleted: detaches what other namespaces have mounted on it. */
 void mount_detach_all_on(struct dentry *dentry);

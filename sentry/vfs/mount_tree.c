@@ -141,6 +141,8 @@ static struct mount *mount_first_on(const struct dentry *dentry)
 
 bool mount_covers(const struct mount_namespace *namespace, const struct dentry *dentry)
 {
+	if (dentry->pinned)
+		return true;
 	for (struct mount *mount = mount_first_on(dentry); mount && mount->mountpoint == dentry;
 	     mount = RB_NEXT(mountpoint_tree, &kernel.vfs.mountpoints, mount)) {
 		if (mount->namespace == namespace)
@@ -241,8 +243,10 @@ int mount_copy_tree(const struct path *source, uint32_t copy_flags, struct mount
 	TRY(mount_copy(top, source->dentry, copy_flags, &tree));
 
 	for (struct mount *mount = mount_next(top, top); mount;) {
-		const bool is_outside =
-		        mount->parent == top && !dentry_is_below(mount->mountpoint, source->dentry);
+		/* A copy of a whole mount takes even those that were renamed out of it: a task may be in one.
+		 */
+		const bool is_outside = mount->parent == top && source->dentry != top->root &&
+		                        !dentry_is_below(mount->mountpoint, source->dentry);
 		const bool is_wanted = (copy_flags & COPY_RECURSIVE) &&
 		                       (!mount->unbindable || (copy_flags & COPY_UNBINDABLE));
 		if (is_outside || !is_wanted) {

@@ -51,5 +51,6 @@ void propagation_inherit(struct mount *copy, const struct mount *original, bool 
  * Fails with -ENOSPC past MOUNT_MAX_COUNT.
  */
 MUST_CHECK int propagation_attach(struct mount *tree, const struct path *target);
-/* Removes the counterparts of a mount that is about to be disconnected, unless they have mounts on them. */
+/* Removes the counterparts of a mount that is about to be disconnected, unless they have mounts of their own.
+ */
 void propagation_detach(struct mount *mount);

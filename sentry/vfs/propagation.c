@@ -191,6 +191,22 @@ int propagation_attach(struct mount *tree, const struct path *target)
 	return result;
 }
 
+/* Locked mounts go only along with their parents, or what they hide would show. */
+static void counterpart_detach(struct mount *counterpart, const struct mount *removed)
+{
+	if (counterpart->locked && removed->locked)
+		return;
+	struct mount *mount;
+	MOUNT_FOR_EACH(mount, counterpart)
+	{
+		if (mount != counterpart && !mount->locked)
+			return;
+	}
+	MOUNT_FOR_EACH(mount, counterpart)
+	mount_leave_namespace(mount);
+	mount_disconnect(counterpart);
+}
+
 void propagation_detach(struct mount *mount)
 {
 	struct mount *origin = mount->parent;
@@ -205,9 +221,7 @@ void propagation_detach(struct mount *mount)
 		OWNED(mount) *receiver = next;
 		next = receiver_unlist(receiver);
 		struct mount *counterpart = mount_child_at(&(struct path){receiver, mount->mountpoint});
-		if (counterpart && counterpart != mount && TAILQ_EMPTY(&counterpart->children)) {
-			mount_leave_namespace(counterpart);
-			mount_disconnect(counterpart);
-		}
+		if (counterpart && counterpart != mount)
+			counterpart_detach(counterpart, mount);
 	}
 }

@@ -198,6 +198,53 @@ TEST(a_less_privileged_namespace_cannot_undo_mounts)
 	FAILS(faccessat(detached, "cover/hidden", F_OK, 0), ENOENT);
 }
 
+TEST(propagation_does_not_undo_a_locked_mount)
+{
+	enter_namespaces();
+	mount_tmpfs("outer");
+	mount_tmpfs("outer/cover");
+	enter_namespaces();
+	change_mount("outer", MS_SHARED);
+	mount_bind("outer", "copy", MS_REC);
+	OK(umount2("copy", MNT_DETACH));
+	assert_true(is_mountpoint("outer/cover"));
+}
+
+TEST(a_propagated_tree_goes_with_its_locked_mounts)
+{
+	enter_namespaces();
+	mount_tmpfs("outer");
+	mount_tmpfs("outer/cover");
+	enter_namespaces();
+	mount_tmpfs("master");
+	change_mount("master", MS_SHARED);
+	mount_bind("master", "peer", 0);
+	mount_bind("outer", "master/copy", MS_REC);
+	assert_true(is_mountpoint("peer/copy/cover"));
+	OK(umount2("master/copy", MNT_DETACH));
+	assert_false(is_mountpoint("peer/copy"));
+}
+
+TEST(a_new_namespace_keeps_a_working_directory_that_was_renamed_out_of_the_root)
+{
+	enter_namespaces();
+	mount_tmpfs("source");
+	OK(mkdir("source/shown", 0755));
+	OK(mkdir("source/shown/inner", 0755));
+	const int source = OK(open("source", O_RDONLY));
+	mount_bind("source/shown", "root", 0);
+	OK(chdir("root"));
+	OK(syscall(SYS_pivot_root, ".", "."));
+	OK(umount2(".", MNT_DETACH));
+
+	mount_tmpfs("/inner/point");
+	OK(chdir("/inner/point"));
+	make_file("file", "kept");
+	OK(renameat(source, "shown/inner", source, "inner"));
+	OK(unshare(CLONE_NEWNS));
+	expect_contents("file", "kept");
+}
+
 TEST(a_name_that_only_another_namespace_covers_can_be_removed)
 {
 	enter_namespaces();
