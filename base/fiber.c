@@ -26,6 +26,7 @@
 /* The lock is held for microseconds, and sleeping on it costs tens of them. */
 #define LOCK_SPINS 300
 #define TIME_SLICE_NS NS_PER_MS
+#define MAX_RUNS_PER_ROUND 256
 
 enum fiber_state {
 	FIBER_PARKED,
@@ -49,6 +50,8 @@ struct fiber {
 };
 
 static pthread_mutex_t kernel_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Held by the host thread that sleeps on the kernel lock, until it has that. */
+static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
 
 /* All under the lock, which the host thread holds for as long as it runs fibers. */
 static TAILQ_HEAD(, fiber) queued = TAILQ_HEAD_INITIALIZER(queued);
@@ -56,6 +59,7 @@ static TAILQ_HEAD(, fiber) spares = TAILQ_HEAD_INITIALIZER(spares);
 static unsigned spare_count;
 static struct fiber *current;
 static void (*leave_work)(void);
+static bool has_yielded; /* work has been put off since the lock was taken */
 static struct {
 	void *context;
 	const void *stack;
@@ -182,6 +186,7 @@ void fiber_yield(void)
 		fiber->slice_end_ns = now_ns + TIME_SLICE_NS;
 	if (now_ns < fiber->slice_end_ns)
 		return;
+	has_yielded = true;
 	fiber->yield_timer.expired = yield_over;
 	timer_arm(&fiber->yield_timer, now_ns + 1);
 	while (fiber->yield_timer.armed)
@@ -237,12 +242,27 @@ void kernel_enter(void)
 			return;
 		processor_pause();
 	}
+	pthread_mutex_lock(&turnstile);
 	pthread_mutex_lock(&kernel_lock);
+	pthread_mutex_unlock(&turnstile);
 }
 
+/* The thread that serves timers runs the queued fibers as it leaves. */
+static void round_due(UNUSED struct timer *timer)
+{
+}
+
+/* Fibers can wake one another without end, so a round has a bound, and then timers and stubs get a turn. */
 void fibers_run(void)
 {
-	for (struct fiber *fiber; (fiber = TAILQ_FIRST(&queued));) {
+	static struct timer next_round = {.expired = round_due};
+	for (unsigned runs = 0; !TAILQ_EMPTY(&queued); runs++) {
+		if (runs == MAX_RUNS_PER_ROUND) {
+			has_yielded = true;
+			timer_arm(&next_round, monotonic_now_ns());
+			return;
+		}
+		struct fiber *fiber = TAILQ_FIRST(&queued);
 		TAILQ_REMOVE(&queued, fiber, link);
 		fiber_run(fiber);
 	}
@@ -252,9 +272,17 @@ void kernel_leave(void)
 {
 	fibers_run();
 	void (*work)(void) = TAKE(leave_work);
+	const bool gives_way = has_yielded;
+	has_yielded = false;
 	pthread_mutex_unlock(&kernel_lock);
 	if (work)
 		work();
+
+	/* The lock is not fair: this thread would have it again before a sleeper woke. */
+	if (gives_way) {
+		pthread_mutex_lock(&turnstile);
+		pthread_mutex_unlock(&turnstile);
+	}
 }
 
 void kernel_on_leave(void (*work)(void))

@@ -54,11 +54,14 @@ void fiber_mutex_cleanup(struct fiber_mutex **held);
 	__attribute__((cleanup(fiber_mutex_cleanup))) struct fiber_mutex *held_mutex = (mutex);              \
 	fiber_mutex_lock(held_mutex)
 
-/* For the loops of host threads: take the lock, wake fibers, then run them all and drop it. */
+/*
+ * For the loops of host threads: take the lock, wake fibers, then run them and drop it. Fibers that a long
+ * round leaves queued run at the next one, which a timer brings about.
+ */
 void kernel_enter(void);
 void kernel_leave(void);
 /* Runs them ahead of kernel_leave. */
 void fibers_run(void);
 
-/* Work for the current host thread to do once it has run all fibers and dropped the lock. */
+/* Work for the current host thread to do once it has run fibers and dropped the lock. */
 void kernel_on_leave(void (*work)(void));

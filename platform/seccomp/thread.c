@@ -111,6 +111,8 @@ static void ring_take(struct seccomp_thread *thread, uint64_t id)
 {
 	if (thread->resumed)
 		spinner_note_miss(thread);
+	if (!thread->dozing)
+		thread->result = __atomic_load_n(&thread->mailbox->result, __ATOMIC_RELAXED);
 	struct lane *lane = lane_of(thread);
 	ring_drop(thread);
 	if (lane->ringing_count == MAX_RINGING)
@@ -197,18 +199,13 @@ static int order_run(struct seccomp_thread *thread, uint32_t command)
 	return result;
 }
 
-static long result_read(const struct seccomp_thread *thread)
-{
-	return __atomic_load_n(&thread->mailbox->result, __ATOMIC_RELAXED);
-}
-
 long seccomp_thread_call(struct platform_thread *base, const struct stub_call *call)
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
 	TRY(thread_rouse(thread));
 	order_write(thread, call);
 	TRY(order_run(thread, COMMAND_CALL));
-	return result_read(thread);
+	return thread->result;
 }
 
 long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr address, uint32_t expected,
@@ -219,7 +216,7 @@ long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr ad
 	const uint64_t arguments[] = {address.value, expected, desired};
 	memcpy(thread->mailbox->arguments, arguments, sizeof arguments);
 	TRY(order_run(thread, COMMAND_COMPARE_AND_SWAP));
-	return (uint32_t)result_read(thread);
+	return (uint32_t)thread->result;
 }
 
 int seccomp_thread_fpu_get(struct platform_thread *base, void *image)

@@ -36,6 +36,7 @@ struct seccomp_thread {
 	struct stub_call orders[MAX_ORDERS];
 	unsigned order_count;
 	unsigned orders_approved;
+	int64_t result; /* of the last order, kept since a doze overwrites the mailbox's */
 };
 
 static inline struct seccomp_thread *seccomp_thread_of(const struct platform_thread *thread)

@@ -156,6 +156,33 @@ static void test_a_mutex_is_taken_in_turn(UNUSED void **state)
 	assert_null(mutex.owner);
 }
 
+#define RALLY_LENGTH 100000
+
+static struct fiber *players[2];
+static unsigned strokes;
+
+static void rally_play(UNUSED void *argument)
+{
+	while (++strokes < RALLY_LENGTH) {
+		fiber_wake(players[strokes % 2]);
+		fiber_park();
+	}
+	if (strokes == RALLY_LENGTH)
+		fiber_wake(players[strokes % 2]);
+}
+
+static void test_fibers_that_wake_each_other_let_go_of_the_lock(UNUSED void **state)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(players); i++)
+		assert_int_equal(fiber_new(rally_play, NULL, &players[i]), 0);
+	fiber_step(players[0]);
+	assert_in_range(strokes, 1, RALLY_LENGTH - 1);
+	while (strokes <= RALLY_LENGTH) {
+		kernel_enter();
+		kernel_leave();
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -166,6 +193,7 @@ int main(void)
 	        cmocka_unit_test(test_the_budget_holds),
 	        cmocka_unit_test(test_messages_carry_a_descriptor),
 	        cmocka_unit_test(test_a_mutex_is_taken_in_turn),
+	        cmocka_unit_test(test_fibers_that_wake_each_other_let_go_of_the_lock),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
