@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/math.h"
 #include "launcher/processor.h"
 
@@ -33,10 +34,14 @@ static int resource_limits_probe(struct host_facts *facts)
 	const struct rlimit raised = {MIN(descriptors.hard, DESCRIPTORS_WANTED), descriptors.hard};
 	facts->descriptor_limit = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : descriptors.soft;
 
-	/* The Sentry applies this one to the workload's files. On the host it would also cap shared memory.
-	 */
-	const uint64_t largest_file = facts->resource_limits[RLIMIT_FSIZE].hard;
-	return setrlimit(RLIMIT_FSIZE, &(struct rlimit){largest_file, largest_file}) < 0 ? -errno : 0;
+	/* The Sentry applies these to each process inside. On the host they would also cap its own needs. */
+	static const int applied_inside[] = {RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+	for (size_t i = 0; i < ARRAY_SIZE(applied_inside); i++) {
+		const uint64_t hard = facts->resource_limits[applied_inside[i]].hard;
+		if (setrlimit(applied_inside[i], &(struct rlimit){hard, hard}) < 0)
+			return -errno;
+	}
+	return 0;
 }
 
 int host_probe(struct host_facts *facts, struct text *cpuinfo)

@@ -161,6 +161,13 @@ class Inheritance(SandboxTest):
         program = "import mmap, os; mmap.mmap(-1, 1 << 20); print(os.write(os.open('f', os.O_CREAT | 1), bytes(200)))"
         self.assertEqual(self.python(program, preexec_fn=restrict), "100\n")
 
+    def test_limit_on_address_space_applies_to_each_process_alone(self):
+        def restrict():
+            resource.setrlimit(resource.RLIMIT_AS, (1 << 30, resource.getrlimit(resource.RLIMIT_AS)[1]))
+
+        script = "ulimit -v; for _ in {1..20}; do sleep 1000 & done; jobs -r | wc -l"
+        self.assertEqual(self.shell(script, preexec_fn=restrict), "1048576\n20\n")
+
     def test_too_few_descriptors_is_explained(self):
         result = self.sentry("true", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
         self.assert_one_line(result, OWN_FAILURE, "ulimit -n")
