@@ -7,6 +7,8 @@
 #include "sentry/kernel/x86_64/calls.h"
 #include "sentry/mm/copy.h"
 #include "sentry/rewrite/x86_64/patch.h"
+#include "sentry/vfs/file.h"
+#include "sentry/vfs/inode.h"
 #include "syscall-table/handlers.h"
 
 /* A patch costs about as much as this many signals. */
@@ -24,11 +26,8 @@ struct rewrites {
 		uint32_t calls;
 	} counters[1 << COUNTER_BITS];
 
-	/* Those before `first_live` were taken back. They are kept, since a thread may have stopped in one.
-	 */
 	struct patch *patches;
 	uint32_t patch_count;
-	uint32_t first_live;
 	uint32_t withdrawals;
 	bool is_editing; /* so mm's calls of rewrite_withdraw are our own doing */
 };
@@ -82,15 +81,16 @@ static int edits_write(const struct mm_editor *editor, const struct patch *patch
 	return result < 0 ? -EFAULT : 0;
 }
 
+/* Each thread that the hold stops steps back out of its patch before the holder runs on. */
 static void patches_withdraw(const struct mm_editor *editor)
 {
 	struct rewrites *rewrites = editor->mm->rewrites;
 	/* A thread that will not stop is hostile, and gets what it gets. */
 	platform_space_hold(editor->mm->space);
-	for (uint32_t i = rewrites->patch_count; i > rewrites->first_live; i--)
+	for (uint32_t i = rewrites->patch_count; i > 0; i--)
 		IGNORE(edits_write(editor, &rewrites->patches[i - 1], true));
 	platform_space_release(editor->mm->space);
-	rewrites->first_live = rewrites->patch_count;
+	rewrites->patch_count = 0;
 	rewrites->withdrawals++;
 	memset(rewrites->counters, 0, sizeof rewrites->counters);
 }
@@ -106,7 +106,7 @@ void rewrite_withdraw(const struct mm_editor *editor, struct range range)
 	const struct rewrites *rewrites = editor->mm->rewrites;
 	if (!rewrites || rewrites->is_editing)
 		return;
-	for (uint32_t i = rewrites->first_live; i < rewrites->patch_count; i++) {
+	for (uint32_t i = 0; i < rewrites->patch_count; i++) {
 		const struct patch *patch = &rewrites->patches[i];
 		if (page_is_in(patch->site, range) || page_is_in(patch->trampoline, range)) {
 			patches_withdraw(editor);
@@ -141,7 +141,7 @@ static long trampoline_place(const struct mm_editor *editor, uint64_t site)
 {
 	struct rewrites *rewrites = editor->mm->rewrites;
 	_Static_assert(MAX_PATCHES * TRAMPOLINE_BYTES <= LX_PAGE_SIZE, "a page never fills");
-	for (uint32_t i = rewrites->patch_count; i > rewrites->first_live; i--) {
+	for (uint32_t i = rewrites->patch_count; i > 0; i--) {
 		const uint64_t page = page_around(rewrites->patches[i - 1].trampoline).start;
 		if (is_in_reach(page, site))
 			return page + rewrites->patch_count * TRAMPOLINE_BYTES;
@@ -174,14 +174,22 @@ static int patch_apply(const struct mm_editor *editor, struct patch *patch)
 	return result;
 }
 
+/* A patched page is a private copy, which would no longer show what is written to the file. */
+static bool is_settled_code(const struct region *region)
+{
+	const struct file *file = region->attributes.file;
+	return file && !file->writable && file->inode->writers <= 0 &&
+	       region->attributes.protection == CODE_PROTECTION &&
+	       !region_has(region, REGION_SHARED | REGION_SEALED);
+}
+
 static int site_rewrite(struct task *task, uint64_t site, uint32_t number)
 {
 	struct mm *mm = task->mm;
 	struct rewrites *rewrites = mm->rewrites;
 	FIBER_MUTEX_HOLD(&mm->mutex);
 	const struct region *region = region_at(mm, site);
-	if (!region || !region->attributes.file || region->attributes.protection != CODE_PROTECTION ||
-	    region_has(region, REGION_SHARED | REGION_SEALED) || rewrites->patch_count == MAX_PATCHES)
+	if (!region || !is_settled_code(region) || rewrites->patch_count == MAX_PATCHES)
 		return -ENOTSUP;
 
 	uint8_t code[LX_PAGE_SIZE];
@@ -228,7 +236,7 @@ void rewrite_review(struct task *task, uint64_t syscall_end, int32_t number)
 			break;
 
 	if (task->tracee || registers_stepping(&task->registers)) {
-		if (!rewrites || rewrites->first_live == rewrites->patch_count)
+		if (!rewrites || !rewrites->patch_count)
 			return;
 		FIBER_MUTEX_HOLD(&task->mm->mutex);
 		const struct mm_editor editor = mm_editor_of(task);

@@ -1,8 +1,9 @@
 /*
  * Rewriting hot call sites, so that they reach the Sentry by platform_direct_entry and not by a signal. It is
- * only an optimisation, and the wall does not rest on it. Only private, read-only mappings of files are
- * rewritten, so never generated code. All of an address space's patches are taken back before it is traced or
- * stepped, and before a patched page is unmapped, moved or given another protection.
+ * only an optimisation, and the wall does not rest on it. Only private, read-only mappings of files that
+ * are not open for writing are rewritten, so never generated code. All of an address space's patches are
+ * taken back before it is traced or stepped, and before a patched page is unmapped, moved or given another
+ * protection.
  */
 #pragma once
 

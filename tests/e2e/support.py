@@ -119,6 +119,10 @@ class SandboxTest(unittest.TestCase):
             line += byte
         return line.decode()
 
+    def require_rewriting(self):
+        if Settings.platform == "ptrace" or "bmi2" not in pathlib.Path("/proc/cpuinfo").read_text().split():
+            self.skipTest("only the seccomp platform rewrites, and it needs BMI2")
+
     def assert_one_line(self, result, status, *phrases):
         self.assertEqual((result.returncode, result.stdout), (status, ""), result.stderr)
         self.assertRegex(result.stderr, r"\Asentry: [^\n]+\n\Z")

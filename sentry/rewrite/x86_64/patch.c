@@ -7,6 +7,7 @@
 
 enum {
 	MOV_EAX = 0xb8,
+	CALL = 0xe8,
 	JUMP = 0xe9,
 	SHORT_JUMP = 0xeb,
 	RETURN = 0xc3,
@@ -15,6 +16,7 @@ enum {
 };
 #define MOV_BYTES 5
 #define JUMP_BYTES 5
+#define SHORT_JUMP_BYTES 2
 #define SHORT_JUMP_REACH 127
 #define LOOK_BACK_BYTES 128
 #define LEAST_LOOK_BACK_BYTES 32
@@ -82,19 +84,57 @@ static struct edit edit_at(struct bytes code, uint64_t address, size_t offset, s
 	return edit;
 }
 
-/* Padding that follows a return or a jump is never run. */
+/* Where the bytes at `at` lead if they are a direct jump or call. Negative if they are none. */
+static int64_t branch_target(struct bytes code, size_t at)
+{
+	const uint8_t opcode = code.data[at];
+	const bool is_short = opcode == SHORT_JUMP || (opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0;
+	const bool is_long_conditional = at > 0 && code.data[at - 1] == 0x0f && (opcode & 0xf0) == 0x80;
+	if (is_short && code.length - at >= SHORT_JUMP_BYTES)
+		return (int64_t)(at + SHORT_JUMP_BYTES) + (int8_t)code.data[at + 1];
+	if ((opcode != CALL && opcode != JUMP && !is_long_conditional) || code.length - at < JUMP_BYTES)
+		return -1;
+	int32_t displacement;
+	memcpy(&displacement, code.data + at + 1, sizeof displacement);
+	return (int64_t)(at + JUMP_BYTES) + displacement;
+}
+
+/* A label may come before the NOPs that align a loop or a branch. Any byte could begin a jump to it. */
+static bool padding_is_entered(struct bytes code, size_t start, size_t length)
+{
+	for (size_t at = 0; at < code.length; at++) {
+		const uint64_t target = branch_target(code, at);
+		if (target - start >= length)
+			continue;
+		size_t filler = start;
+		while (filler < target)
+			filler += instruction_length(bytes_from(code, filler));
+		if (filler == target)
+			return true;
+	}
+	return false;
+}
+
+/* A short jump to a long one may be another patch, which comes back to what follows it. */
+static bool never_falls_through(struct bytes code, size_t at)
+{
+	if (code.data[at] != SHORT_JUMP)
+		return code.data[at] == RETURN || code.data[at] == JUMP;
+	const uint64_t target = branch_target(code, at);
+	return target >= code.length || code.data[target] != JUMP;
+}
+
 static int padding_plan(struct bytes code, uint64_t address, size_t site, struct patch *patch)
 {
 	const size_t next = site + SYSCALL_BYTES;
 	for (size_t at = next; at < code.length;) {
-		const uint8_t opcode = code.data[at];
 		const int length = instruction_length(bytes_from(code, at));
 		if (length < 0 || at + length - next > SHORT_JUMP_REACH)
 			break;
+		const bool leaves = never_falls_through(code, at);
 		at += length;
-		const bool leaves = opcode == RETURN || opcode == JUMP || opcode == SHORT_JUMP;
 		const size_t padding = leaves ? padding_length(code, address, at) : 0;
-		if (padding < JUMP_BYTES)
+		if (padding < JUMP_BYTES || padding_is_entered(code, at, padding))
 			continue;
 		patch->edits[0] = edit_at(code, address, at, padding);
 		patch->edits[1] = edit_at(code, address, site, SYSCALL_BYTES);

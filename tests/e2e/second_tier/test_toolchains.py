@@ -154,6 +154,90 @@ class Languages(SlowTest):
         self.assertIn("Result: PASS", self.output("prove"))
 
 
+class Rewriting(SlowTest):
+    """Programs that make their own syscalls. Each ends by copying its /proc/self/maps to stderr."""
+
+    def assert_rewriting_changes_nothing(self, program):
+        self.require_rewriting()
+        native = self.host([program])
+        self.assertEqual(native.returncode, 0, native.stderr)
+        self.assertTrue(native.stdout)
+        for options in ([], ["--no-rewrite"]):
+            result = self.sentry(*options, program)
+            self.assertEqual((result.returncode, result.stdout), (0, native.stdout), result.stderr)
+            self.assertEqual("[trampolines]" in result.stderr, not options)
+
+    def test_go(self):
+        self.write("busy.go", """
+            package main
+            import ("crypto/sha256"; "fmt"; "io"; "os"; "runtime"; "time")
+            func relay(seed int, digest chan<- []byte) {
+                reader, writer, _ := os.Pipe()
+                go func() {
+                    for i := 0; i < 5000; i++ {
+                        fmt.Fprintln(writer, seed*i)
+                        if i%50 == 0 { time.Sleep(time.Microsecond); runtime.GC() }
+                    }
+                    writer.Close()
+                }()
+                hash := sha256.New()
+                io.Copy(hash, reader)
+                digest <- hash.Sum(nil)
+            }
+            func main() {
+                // The collector can stop this goroutine only by a signal.
+                go func() { for {} }()
+                var digests [4]chan []byte
+                for i := range digests { digests[i] = make(chan []byte); go relay(i, digests[i]) }
+                for _, digest := range digests { fmt.Printf("%x\\n", <-digest) }
+                maps, _ := os.ReadFile("/proc/self/maps")
+                os.Stderr.Write(maps)
+            }
+        """)
+        self.shell("go build busy.go")
+        self.assert_rewriting_changes_nothing("./busy")
+
+    def test_musl(self):
+        self.write("busy.c", r"""
+            #include <pthread.h>
+            #include <signal.h>
+            #include <stdio.h>
+            #include <unistd.h>
+            static int ends[2];
+            static volatile sig_atomic_t signals;
+            static void count(int number) { signals++; }
+            static void *produce(void *unused)
+            {
+                for (long i = 0; i < 20000; i++)
+                    if (write(ends[1], &i, sizeof i) != sizeof i || (i % 10 == 0 && raise(SIGUSR1)))
+                        _exit(1);
+                /* Cancelling looks at where in the C library the thread was interrupted. */
+                for (;;)
+                    write(ends[1], "", 1);
+            }
+            int main(void)
+            {
+                pthread_t thread;
+                void *end;
+                unsigned long digest = 0;
+                signal(SIGUSR1, count);
+                pipe(ends);
+                pthread_create(&thread, NULL, produce, NULL);
+                for (long i = 0, value; i < 20000 && read(ends[0], &value, sizeof value) == sizeof value; i++)
+                    digest = 31 * digest + value;
+                pthread_cancel(thread);
+                pthread_join(thread, &end);
+                printf("%lx %d %d\n", digest, signals, end == PTHREAD_CANCELED);
+                FILE *maps = fopen("/proc/self/maps", "r");
+                for (char line[512]; fgets(line, sizeof line, maps);)
+                    fputs(line, stderr);
+            }
+        """)
+        self.shell("musl-gcc -O2 busy.c -o dynamic; musl-gcc -O2 -static busy.c -o static")
+        self.assert_rewriting_changes_nothing("./dynamic")
+        self.assert_rewriting_changes_nothing("./static")
+
+
 class Packages(SlowTest):
     def test_dpkg_installs_as_root(self):
         self.write("package/DEBIAN/control", "Package: sentry-greeting\nVersion: 1\nArchitecture: all\n"

@@ -29,12 +29,23 @@ __asm__(".text\n.balign 4096\n"
         "through_middle: mov %edi, %eax; jmp constant_site_middle\n"
         ".balign 16, 0xcc\n"
         "variable_site: mov %edi, %eax; mov %rsi, %rdi; xor %esi, %esi; syscall; ret\n"
+        "variable_site_end: .balign 16, 0xcc\n"
+        /* The NOP after the first return is where a failure goes. */
+        "negating_site: mov %edi, %eax; xchg %esi, %edi; syscall; test %eax, %eax; js 1f; ret\n"
+        "1: .byte 0x0f, 0x1f, 0x44, 0, 0\n"
+        "neg %rax; ret\n"
         ".balign 16, 0xcc\n"
+        /* The second call returns into a NOP. */
+        "first_of_two_sites: mov %edi, %eax; syscall\n"
+        "second_of_two_sites: mov %edi, %eax; syscall; .byte 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret\n"
         ".balign 4096, 0xcc\n");
-extern uint8_t sites[];
+extern uint8_t sites[], variable_site_end[];
 long constant_site(void);
 long through_middle(long number);
 long variable_site(long number, long argument);
+long negating_site(long number, long argument);
+long first_of_two_sites(long number);
+long second_of_two_sites(long number);
 
 static void sites_heat(void)
 {
@@ -51,6 +62,21 @@ TEST(a_jump_to_the_syscall_itself_keeps_its_number)
 	for (int i = 0; i < HOT; i++)
 		assert_int_equal(through_middle(SYS_getppid), getppid());
 	sites_heat();
+}
+
+TEST(padding_that_is_jumped_to_still_runs)
+{
+	for (int i = 0; i < HOT; i++)
+		assert_int_equal(negating_site(SYS_close, -1), EBADF);
+}
+
+TEST(padding_after_another_hot_site_still_runs)
+{
+	const pid_t pid = getpid();
+	for (int i = 0; i < HOT; i++)
+		assert_int_equal(second_of_two_sites(SYS_getpid), pid);
+	for (int i = 0; i < HOT; i++)
+		assert_int_equal(first_of_two_sites(SYS_getpid), pid);
 }
 
 TEST(registers_flags_and_the_red_zone_survive)
@@ -133,6 +159,41 @@ TEST(a_program_that_edits_its_code_finds_it_unchanged)
 	assert_memory_equal(sites, before, sizeof before);
 	sites[64 + 1] = SYS_getppid;
 	assert_int_equal(constant_site(), getppid());
+}
+
+static void illegal_check_place(int number, siginfo_t *info, void *context)
+{
+	(void)number, (void)info;
+	_exit(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] != (greg_t)variable_site_end);
+}
+
+TEST(new_code_beside_a_site_that_was_hot_traps_in_its_own_place)
+{
+	pid_t child;
+	CHILD (child) {
+		sites_heat();
+		OK(mprotect(sites, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC));
+		const uint8_t illegal[] = {0x0f, 0x0b};
+		memcpy(variable_site_end, illegal, sizeof illegal);
+		OK(sigaction(SIGILL,
+		             &(struct sigaction){.sa_sigaction = illegal_check_place, .sa_flags = SA_SIGINFO},
+		             NULL));
+		((void (*)(void))variable_site_end)();
+		_exit(2);
+	}
+	expect_exit(child, 0);
+}
+
+TEST(code_that_is_generated_through_a_file_shows_each_write)
+{
+	const int fd = OK(memfd_create("code", 0));
+	assert_int_equal(write(fd, sites, PAGE), PAGE);
+	uint8_t *code = OK(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0));
+	long (*const call)(void) = (long (*)(void))(code + 64);
+	for (int i = 0; i < HOT; i++)
+		assert_int_equal(call(), getpid());
+	assert_int_equal(pwrite(fd, &(uint8_t){SYS_getppid}, 1, 64 + 1), 1);
+	assert_int_equal(call(), getppid());
 }
 
 TEST(generated_code_is_left_alone)
