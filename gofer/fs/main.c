@@ -1,6 +1,7 @@
 /* sentry-gofer: the only process of a sandbox that reaches host files. gofer/start.h describes its arguments.
  */
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -35,6 +36,24 @@ static int root_open(const char *path, struct node *root)
 	return 0;
 }
 
+/* The path has been opened, so it fits in PATH_MAX and has no symlink. */
+static int ancestors_pin(const char *path)
+{
+	char above[PATH_MAX];
+	for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*(char *)mempcpy(above, path, slash - path) = '\0';
+		struct gofer_attributes folder;
+		TRY(attributes_read(&server, AT_FDCWD, above, &folder));
+		if (folder_is_pinned(&server, &folder))
+			continue;
+		if (server.pinned_count == MAX_PINNED_FOLDERS)
+			return -ENAMETOOLONG;
+		server.pinned_folders[server.pinned_count++] =
+		        (struct pinned_folder){folder.device, folder.inode};
+	}
+	return 0;
+}
+
 static void root_add(const char *argument)
 {
 	const char letters[] = {GOFER_WRITABLE, GOFER_READ_ONLY, GOFER_PROTECTED, GOFER_PUBLIC};
@@ -44,7 +63,9 @@ static void root_add(const char *argument)
 
 	const char *path = argument + 2;
 	struct node root = {.access = argument[0], .root = server.root_count};
-	const int error = root_open(path, &root);
+	int error = root_open(path, &root);
+	if (error == 0 && root.access == GOFER_PROTECTED)
+		error = ancestors_pin(path);
 	if (error < 0)
 		log_fatal("cannot share %s: %s", path, error_text(error));
 	if (!S_ISDIR(root.type) && !S_ISREG(root.type))

@@ -81,6 +81,15 @@ bool file_is_protected(const struct server *server, const struct gofer_attribute
 	return false;
 }
 
+bool folder_is_pinned(const struct server *server, const struct gofer_attributes *attributes)
+{
+	for (uint32_t i = 0; i < server->pinned_count; i++)
+		if (server->pinned_folders[i].device == attributes->device &&
+		    server->pinned_folders[i].inode == attributes->inode)
+			return true;
+	return false;
+}
+
 int filesystem_is_among(int fd, const uint32_t *types, size_t count)
 {
 	struct statfs filesystem;

@@ -25,6 +25,8 @@ MUST_CHECK int attributes_read(const struct server *server, int fd, const char *
 bool mode_is_visible(enum gofer_access access, uint32_t mode);
 /* Whether the file is a root that must not be changed through another. */
 bool file_is_protected(const struct server *server, const struct gofer_attributes *attributes);
+/* Whether a protected root lies below it. */
+bool folder_is_pinned(const struct server *server, const struct gofer_attributes *attributes);
 /* Returns whether the file's filesystem has one of these magic numbers. */
 MUST_CHECK int filesystem_is_among(int fd, const uint32_t *types, size_t count);
 /* Whether the file is on a filesystem such as /proc, whose files are the host kernel's controls. */

@@ -7,6 +7,7 @@
 #include "gofer/start.h"
 
 #define WATCH_BUCKETS 1024
+#define MAX_PINNED_FOLDERS 4096
 /* A socket pair of the Gofer's own; see watches_abandon. They take the place of stdin and stdout. */
 #define ABANDON_SENDER_FD 0
 #define ABANDON_RECEIVER_FD 1
@@ -33,6 +34,12 @@ struct server {
 	/* Set if so, in which case id 0 is the Gofer's own and no other is mapped. */
 	bool in_user_namespace;
 	bool has_protected_root;
+	/* The folders above protected roots. Renaming one would free a root's path for other contents. */
+	struct pinned_folder {
+		uint64_t device;
+		uint64_t inode;
+	} pinned_folders[MAX_PINNED_FOLDERS];
+	uint32_t pinned_count;
 	int inotify_fd; /* -1 until the first watch */
 	bool inotify_shared;
 	bool can_abandon;

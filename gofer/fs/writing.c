@@ -106,7 +106,7 @@ static int name_check_unprotected(const struct server *server, const struct node
 	const int error = attributes_read(server, directory->fd, name, &attributes);
 	if (error < 0)
 		return error == -ENOENT ? 0 : error;
-	return file_is_protected(server, &attributes) ? -EBUSY : 0;
+	return file_is_protected(server, &attributes) || folder_is_pinned(server, &attributes) ? -EBUSY : 0;
 }
 
 int serve_remove(struct call *call)

@@ -252,6 +252,18 @@ TEST(a_protected_root_is_safe_from_the_root_around_it)
 	EXPECT(-EBUSY, ASK(GOFER_REMOVE, .name = "guarded", .flags = GOFER_REMOVE_DIRECTORY));
 }
 
+TEST(the_folders_above_a_protected_root_stay_in_place)
+{
+	folders_make();
+	OK(mkdir("rw/guarded/inner", 0755));
+	OK(mkdir("rw/free", 0755));
+	gofer_start((const char *[]){"w:rw", "r:ro", "p:public", "w:rw2", "g:rw/guarded/inner", NULL});
+	EXPECT(-EBUSY, ASK(GOFER_RENAME, .name = "guarded", .other_name = "moved"));
+	EXPECT(-EBUSY,
+	       ASK(GOFER_RENAME, .name = "free", .other_name = "guarded", .flags = GOFER_RENAME_EXCHANGE));
+	EXPECT(0, ASK(GOFER_RENAME, .name = "free", .other_name = "moved"));
+}
+
 TEST(a_public_root_shows_what_anyone_may_read)
 {
 	folders_make();
