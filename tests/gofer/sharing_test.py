@@ -2,6 +2,7 @@
 
 import os
 import resource
+import select
 import stat
 import subprocess
 import tempfile
@@ -112,6 +113,16 @@ class Coherence(Sandbox):
         os.mkdir("d/sub")
         self.expect("os.listdir(), os.stat('d').st_nlink", (["d"], os.stat("d").st_nlink))
         self.expect("os.stat('d/f').st_ino", os.stat("d/f").st_ino)
+
+    def test_truncating_a_file_that_the_host_keeps_replacing(self):
+        os.mkdir("d")
+        write("d/f", "one")
+        self.warm()
+        print("{libc.truncate(b'd/f', ctypes.c_long(1)) for _ in range(3000)} >= {0}", file=self.agent.stdin, flush=True)
+        while not select.select([self.agent.stdout], [], [], 0)[0]:
+            write("d/new", "two")
+            os.rename("d/new", "d/f")
+        self.assertEqual(self.agent.stdout.readline(), "True\n")
 
     def test_own_writes_show_in_listed_files(self):
         os.mkdir("d")

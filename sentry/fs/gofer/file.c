@@ -182,6 +182,9 @@ static void writer_finish_use(struct gofer_inode *node)
 		return;
 	if (!coherence_is_observed(node))
 		coherence_discount_on(node, LX_IN_MODIFY);
+	/* A report that the host has removed the file closes it, if it is not open inside. */
+	if (!node->writer)
+		return;
 	IGNORE(attributes_fetch_by_fd(node, node->writer->object.host_fd));
 	writer_drop(node);
 }
