@@ -64,7 +64,8 @@ static void chunk_set_present(struct chunks *chunks, struct chunk *chunk, uint32
 	memory_free(chunk);
 }
 
-/* The chunk at `start`, with room for `bytes`. The caller goes on to chunk_set_present. NULL without memory. */
+/* The chunk at `start`, with room for `bytes`. The caller goes on to chunk_set_present. NULL without memory.
+ */
 static struct chunk *chunk_reserve(struct chunks *chunks, uint64_t start, uint64_t bytes)
 {
 	struct chunk *chunk = chunk_at(chunks, start);
@@ -159,7 +160,7 @@ static struct span span_within(uint64_t base, uint64_t start, uint64_t end)
 	return (struct span){MAX(start, base) - base, MIN(end - base, CHUNK_BYTES)};
 }
 
-static uint64_t holes_count(struct chunks *chunks, uint64_t start, uint64_t end)
+uint64_t chunks_count_holes(struct chunks *chunks, uint64_t start, uint64_t end)
 {
 	uint64_t holes = align_up(end, LX_PAGE_SIZE) / LX_PAGE_SIZE - start / LX_PAGE_SIZE;
 	for (struct chunk *chunk = chunk_from(chunks, start); chunk && chunk->start < end;
@@ -170,10 +171,8 @@ static uint64_t holes_count(struct chunks *chunks, uint64_t start, uint64_t end)
 	return holes;
 }
 
-int chunks_allocate(struct chunks *chunks, uint64_t start, uint64_t end, uint64_t spare_pages)
+int chunks_allocate(struct chunks *chunks, uint64_t start, uint64_t end)
 {
-	if (holes_count(chunks, start, end) > spare_pages)
-		return -ENOSPC;
 	for (uint64_t base = align_down(start, CHUNK_BYTES); base < end; base += CHUNK_BYTES) {
 		const struct span span = span_within(base, start, end);
 		struct chunk *chunk = chunk_reserve(chunks, base, span.to);
@@ -234,7 +233,8 @@ uint64_t chunks_next_hole(struct chunks *chunks, uint64_t offset)
 }
 
 /* Exports [start, end), which has no hole and lies in the chunk. */
-static int chunk_export_run(const struct chunk *chunk, uint64_t start, uint64_t end, int host_fd, uint64_t size)
+static int chunk_export_run(const struct chunk *chunk, uint64_t start, uint64_t end, int host_fd,
+                            uint64_t size)
 {
 	const uint64_t stored_end = MIN(size, chunk->start + chunk->capacity);
 	const uint64_t written_end = MAX(start, MIN(end, stored_end));
@@ -246,7 +246,8 @@ static int chunk_export_run(const struct chunk *chunk, uint64_t start, uint64_t 
 	}
 	const uint64_t rest = align_up(written_end, LX_PAGE_SIZE);
 	const uint64_t rest_end = MIN(end, (uint64_t)INT64_MAX);
-	if (rest < rest_end && host_call(SYS_fallocate, host_fd, LX_FALLOC_FL_KEEP_SIZE, rest, rest_end - rest) < 0)
+	if (rest < rest_end &&
+	    host_call(SYS_fallocate, host_fd, LX_FALLOC_FL_KEEP_SIZE, rest, rest_end - rest) < 0)
 		return -ENOMEM;
 	return 0;
 }

@@ -20,8 +20,10 @@ MUST_CHECK long chunks_read(struct chunks *chunks, struct io *io, uint64_t offse
 /* Fills at most `spare_pages` holes; -ENOSPC past that. */
 MUST_CHECK long chunks_write(struct chunks *chunks, struct io *io, uint64_t offset, uint64_t spare_pages);
 
-/* Fills every hole in [start, end) with zeros, or none if there are more than `spare_pages`. */
-MUST_CHECK int chunks_allocate(struct chunks *chunks, uint64_t start, uint64_t end, uint64_t spare_pages);
+/* How many of the pages that [start, end) touches are holes. */
+uint64_t chunks_count_holes(struct chunks *chunks, uint64_t start, uint64_t end);
+/* Fills them with zeros. */
+MUST_CHECK int chunks_allocate(struct chunks *chunks, uint64_t start, uint64_t end);
 /* Zeroes [start, end), and makes holes of the pages that lie wholly inside. */
 void chunks_discard(struct chunks *chunks, uint64_t start, uint64_t end);
 

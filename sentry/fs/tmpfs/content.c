@@ -113,18 +113,20 @@ int content_resize(struct content *content, int64_t size)
 	return 0;
 }
 
-static int memfd_allocate(struct content *content, int64_t start, int64_t end)
+bool content_has_room(struct content *content, int64_t start, int64_t end)
 {
-	if (memfd_room(content, start, end - start) < (uint64_t)(end - start))
-		return -ENOSPC;
-	return host_call(SYS_fallocate, content->object->host_fd, LX_FALLOC_FL_KEEP_SIZE, start, end - start);
+	if (content->object)
+		return memfd_room(content, start, end - start) == (uint64_t)(end - start);
+	return chunks_count_holes(&content->chunks, start, end) <= tmpfs_space_free_pages(content->space);
 }
 
 int content_allocate(struct content *content, int64_t start, int64_t end)
 {
-	const int result = content->object ? memfd_allocate(content, start, end)
-	                                   : chunks_allocate(&content->chunks, start, end,
-	                                                     tmpfs_space_free_pages(content->space));
+	if (!content_has_room(content, start, end))
+		return -ENOSPC;
+	const int result = content->object ? (int)host_call(SYS_fallocate, content->object->host_fd,
+	                                                    LX_FALLOC_FL_KEEP_SIZE, start, end - start)
+	                                   : chunks_allocate(&content->chunks, start, end);
 	content_measure(content);
 	return result;
 }

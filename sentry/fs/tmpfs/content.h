@@ -27,6 +27,8 @@ void content_clear(struct content *content);
 MUST_CHECK long content_read(struct content *content, struct io *io, int64_t offset);
 MUST_CHECK long content_write(struct content *content, struct io *io, int64_t offset);
 MUST_CHECK int content_resize(struct content *content, int64_t size);
+/* Whether the filesystem can fill every hole in [start, end). */
+bool content_has_room(struct content *content, int64_t start, int64_t end);
 /* Neither changes the size. */
 MUST_CHECK int content_allocate(struct content *content, int64_t start, int64_t end);
 MUST_CHECK int content_punch(struct content *content, int64_t start, int64_t end);

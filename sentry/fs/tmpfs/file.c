@@ -1,6 +1,10 @@
 /* The open regular files of a tmpfs, and their seals. */
+#include "base/fiber.h"
 #include "base/math.h"
 #include "sentry/fs/tmpfs/node.h"
+#include "sentry/kernel/task.h"
+
+#define ALLOCATION_TURN_BYTES ((int64_t)(4 * MIB))
 
 #define WRITE_SEALS (LX_F_SEAL_WRITE | LX_F_SEAL_FUTURE_WRITE)
 #define SIZE_SEALS (LX_F_SEAL_SHRINK | LX_F_SEAL_GROW)
@@ -54,6 +58,23 @@ static int regular_map(struct file *file, struct map_request *request, struct me
 	return 0;
 }
 
+/* Gives others a turn between pieces, so the seals and the room that is left may change on the way. */
+static int node_allocate(struct tmpfs_node *node, int64_t start, int64_t end)
+{
+	if (seals_forbid_end(node, end))
+		return -EPERM;
+	if (!content_has_room(&node->content, start, end))
+		return -ENOSPC;
+	while (end - start > ALLOCATION_TURN_BYTES) {
+		TRY(content_allocate(&node->content, start, start + ALLOCATION_TURN_BYTES));
+		start += ALLOCATION_TURN_BYTES;
+		fiber_yield();
+		if (task_is_killed(task_current()))
+			return -EINTR;
+	}
+	return seals_forbid_end(node, end) ? -EPERM : content_allocate(&node->content, start, end);
+}
+
 static int regular_allocate(struct file *file, uint32_t mode, int64_t offset, int64_t length)
 {
 	struct tmpfs_node *node = tmpfs_node_of(file->inode);
@@ -68,9 +89,7 @@ static int regular_allocate(struct file *file, uint32_t mode, int64_t offset, in
 			return -EPERM;
 		TRY(content_punch(&node->content, offset, end));
 	} else {
-		if (seals_forbid_end(node, end))
-			return -EPERM;
-		TRY(content_allocate(&node->content, offset, end));
+		TRY(node_allocate(node, offset, end));
 		if (!(mode & LX_FALLOC_FL_KEEP_SIZE) && end > node->content.size)
 			TRY(content_resize(&node->content, end));
 	}

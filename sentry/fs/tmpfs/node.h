@@ -1,6 +1,6 @@
 /*
  * The inodes of a tmpfs, for tmpfs itself and for the overlay, which extends them. The functions with the
- * signatures of inode and file operations have the contracts of those. Nothing here blocks.
+ * signatures of inode and file operations have the contracts of those. Only fallocate blocks.
  */
 #pragma once
 

@@ -69,6 +69,16 @@ TEST(fallocate_reserves_pages)
 	}
 }
 
+TEST(a_long_fallocate_reserves_every_page)
+{
+	for (int mapped = 0; mapped < 2; mapped++) {
+		const int fd = file_new(mapped);
+		OK(fallocate(fd, 0, 1, 3000 * PAGE));
+		assert_int_equal(lseek(fd, 0, SEEK_END), 3000 * PAGE + 1);
+		assert_int_equal(pages_used(fd), 3001);
+	}
+}
+
 TEST(the_last_offset_can_be_written)
 {
 	for (int mapped = 0; mapped < 2; mapped++) {
