@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "base/session.h"
-#include "gofer/start.h"
+#include "gofer/rpc/start.h"
 #include "launcher/refuse.h"
 #include "launcher/spawn.h"
 #include "launcher/string_pool.h"

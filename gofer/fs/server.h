@@ -4,7 +4,7 @@
 #include "base/containers.h"
 #include "base/host.h"
 #include "gofer/rpc/reply.h"
-#include "gofer/start.h"
+#include "gofer/rpc/start.h"
 
 #define WATCH_BUCKETS 1024
 #define MAX_PINNED_FOLDERS 4096

@@ -85,11 +85,11 @@ void attributes_exec(struct task *task, const struct cred *cred, bool secure)
 void attributes_conceal_program(struct process *process, uint32_t owner, uint32_t group)
 {
 	OWNED(user_namespace) *former = process->attributes.memory_owner;
-	struct user_namespace *namespace = former;
-	while (namespace->level > 0 && (id_from_kernel(namespace, ID_USER, owner) == ID_INVALID ||
-	                                id_from_kernel(namespace, ID_GROUP, group) == ID_INVALID))
-	namespace = namespace->namespace.owner;
-	process->attributes.memory_owner = user_namespace_ref(namespace);
+	struct user_namespace *users = former;
+	while (users->level > 0 && (id_from_kernel(users, ID_USER, owner) == ID_INVALID ||
+	                            id_from_kernel(users, ID_GROUP, group) == ID_INVALID))
+		users = users->namespace.owner;
+	process->attributes.memory_owner = user_namespace_ref(users);
 	process->attributes.dumpable = false;
 }
 

@@ -16,7 +16,7 @@
 struct kernel kernel = {
         .task_limit = KERNEL_DEFAULT_TASK_LIMIT,
         .pid_max = KERNEL_DEFAULT_PID_MAX,
-	.mm = MM_STATE_INITIAL,
+        .mm = MM_STATE_INITIAL,
         .pipes.max_bytes = PIPE_DEFAULT_MAX_BYTES,
 };
 

@@ -9,8 +9,7 @@
 
 static const struct filesystem_type *const types[] = {
         &sys_filesystem_type,    &tmpfs_filesystem_type,  &proc_filesystem_type,
-        &devpts_filesystem_type, &mqueue_filesystem_type,
-        &fuse_filesystem_type,
+        &devpts_filesystem_type, &mqueue_filesystem_type, &fuse_filesystem_type,
 };
 
 const struct filesystem_type *filesystem_type_at(size_t index)

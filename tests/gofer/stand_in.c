@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "gofer/start.h"
+#include "gofer/rpc/start.h"
 #include "tests/syscalls/harness.h"
 
 #define NOBODY 65534

@@ -20,11 +20,11 @@
 	 SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(STUB_INTERRUPT_SIGNAL))
 
 /* X(name): the registers at the start of a sigcontext, in order. */
-#define CONTEXT_REGISTERS(X)                                                                                 \
-	X(r8)                                                                                                \
-	X(r9)                                                                                                \
-	X(r10) X(r11) X(r12) X(r13) X(r14) X(r15) X(rdi) X(rsi) X(rbp) X(rbx) X(rdx) X(rax) X(rcx) X(rsp)    \
-	        X(rip) X(rflags)
+// clang-format off
+#define CONTEXT_REGISTERS(X) \
+	X(r8) X(r9) X(r10) X(r11) X(r12) X(r13) X(r14) X(r15) X(rdi) X(rsi) X(rbp) X(rbx) X(rdx) X(rax) X(rcx) \
+	X(rsp) X(rip) X(rflags)
+// clang-format on
 
 /* The host kernel's ucontext. */
 struct context {

@@ -8,7 +8,7 @@
 #include "base/events.h"
 #include "base/host.h"
 #include "gofer/rpc/reply.h"
-#include "gofer/start.h"
+#include "gofer/rpc/start.h"
 #include "sentry/fs/gofer/gofer.h"
 
 struct gofer_inode;

@@ -21,7 +21,8 @@ static bool is_all_zeros(const uint8_t *data, size_t length)
 /* The first offset from `offset` on that may hold data, or `size`. */
 static int64_t lower_next_data(struct file *lower, int64_t offset, int64_t size)
 {
-	const int64_t found = lower->operations->seek ? lower->operations->seek(lower, offset, LX_SEEK_DATA) : offset;
+	const int64_t found =
+	        lower->operations->seek ? lower->operations->seek(lower, offset, LX_SEEK_DATA) : offset;
 	return found == -ENXIO ? size : MAX(found, offset);
 }
 
@@ -36,7 +37,8 @@ static int copy_bytes(struct overlay_node *node, int64_t size)
 
 	int64_t offset = 0;
 	while (offset < size) {
-		struct io io = io_over_kernel(task_current(), buffer, MIN(COPY_BUFFER_BYTES, (uint64_t)(size - offset)));
+		struct io io = io_over_kernel(task_current(), buffer,
+		                              MIN(COPY_BUFFER_BYTES, (uint64_t)(size - offset)));
 		const long length = TRY(lower->operations->read(lower, &io, offset));
 		if (length == 0)
 			break;

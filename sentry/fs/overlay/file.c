@@ -18,7 +18,8 @@ static void mirror_release(struct file *file)
 static long mirror_read(struct file *file, struct io *io, int64_t offset)
 {
 	struct file *lower = lower_of(file);
-	return lower ? lower->operations->read(lower, io, offset) : tmpfs_file_operations.read(file, io, offset);
+	return lower ? lower->operations->read(lower, io, offset)
+	             : tmpfs_file_operations.read(file, io, offset);
 }
 
 static long mirror_write(struct file *file, struct io *io, int64_t offset)
@@ -52,7 +53,8 @@ static int mirror_allocate(struct file *file, uint32_t mode, int64_t offset, int
 static int mirror_advise(struct file *file, int64_t offset, int64_t length, int advice)
 {
 	struct file *lower = lower_of(file);
-	return lower && lower->operations->advise ? lower->operations->advise(lower, offset, length, advice) : 0;
+	return lower && lower->operations->advise ? lower->operations->advise(lower, offset, length, advice)
+	                                          : 0;
 }
 
 static const struct file_operations mirror_operations = {

@@ -33,7 +33,8 @@ static bool listing_add(struct directory_sink *sink, const char *name, uint64_t 
 	sink->position = next_position;
 	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 		return true;
-	const struct listed_entry entry = {.number = number, .name_offset = listing->names.length, .type = type};
+	const struct listed_entry entry = {
+	        .number = number, .name_offset = listing->names.length, .type = type};
 	text_append(&listing->entries, (struct bytes){(const uint8_t *)&entry, sizeof entry});
 	text_append(&listing->names, (struct bytes){(const uint8_t *)name, strlen(name) + 1});
 	return text_status(&listing->entries) == 0 && text_status(&listing->names) == 0;

@@ -206,7 +206,8 @@ int overlay_rename(const struct renaming *renaming)
 	TRY(name_adopt(renaming->old_directory, renaming->old_name, renaming->moved));
 
 	struct lower_name *replaced_name =
-	        replaces ? lower_name_of(renaming->new_directory, renaming->new_name, renaming->replaced) : NULL;
+	        replaces ? lower_name_of(renaming->new_directory, renaming->new_name, renaming->replaced)
+	                 : NULL;
 	if (!replaced_name) {
 		if (renaming->replaced)
 			TRY(name_adopt(renaming->new_directory, renaming->new_name, renaming->replaced));

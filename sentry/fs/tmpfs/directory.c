@@ -100,7 +100,8 @@ bool tmpfs_directory_list(struct inode *directory, struct directory_sink *sink)
 	for (struct tmpfs_entry *entry = RB_NFIND(entry_age_tree, tree, &key); entry;
 	     entry = RB_NEXT(entry_age_tree, tree, entry)) {
 		const struct inode_attributes *attributes = &entry->inode->attributes;
-		if (!sink->emit(sink, entry->name, attributes->number, LX_DT_OF_MODE(attributes->mode), entry->serial))
+		if (!sink->emit(sink, entry->name, attributes->number, LX_DT_OF_MODE(attributes->mode),
+		                entry->serial))
 			return false;
 	}
 	return true;

@@ -95,7 +95,8 @@ int tmpfs_node_set_attributes(struct inode *inode, const struct attribute_change
 
 static int node_open(struct inode *inode, struct file *file)
 {
-	file->operations = S_ISDIR(inode->attributes.mode) ? &tmpfs_directory_operations : &tmpfs_file_operations;
+	file->operations =
+	        S_ISDIR(inode->attributes.mode) ? &tmpfs_directory_operations : &tmpfs_file_operations;
 	return 0;
 }
 

@@ -47,7 +47,8 @@ static int amount_parse(const char *text, uint64_t unit, uint64_t *out)
 			return -EINVAL;
 		scale = suffix ? KIB << (10 * ((suffix - suffixes) / 2)) : kernel.host->memory_bytes / 100;
 	}
-	if (multiply_overflows(value, scale, &value) || multiply_overflows(value, unit, &value) || value > INT64_MAX)
+	if (multiply_overflows(value, scale, &value) || multiply_overflows(value, unit, &value) ||
+	    value > INT64_MAX)
 		return -EINVAL;
 	*out = value;
 	return 0;

@@ -4,4 +4,5 @@
 #include "sentry/fs/tmpfs/tmpfs.h"
 
 /* Changes those of `settings` that `options` name. Ids are as `cred` sees them. Fails with -EINVAL. */
-MUST_CHECK int tmpfs_options_parse(const char *options, const struct cred *cred, struct tmpfs_settings *settings);
+MUST_CHECK int tmpfs_options_parse(const char *options, const struct cred *cred,
+                                   struct tmpfs_settings *settings);

@@ -64,7 +64,8 @@ static int limits_set(struct tmpfs_space *space, const struct tmpfs_settings *se
 static int tmpfs_remount(struct filesystem *filesystem, const char *options)
 {
 	struct tmpfs_space *space = &tmpfs_of(filesystem)->space;
-	struct tmpfs_settings settings = {.max_bytes = space->max_pages * LX_PAGE_SIZE, .max_inodes = space->max_inodes};
+	struct tmpfs_settings settings = {.max_bytes = space->max_pages * LX_PAGE_SIZE,
+	                                  .max_inodes = space->max_inodes};
 	TRY(tmpfs_options_parse(options, task_current()->cred, &settings));
 	return limits_set(space, &settings);
 }
@@ -128,6 +129,6 @@ int tmpfs_new_memfd(struct task *task, const char *name, uint32_t mode, uint32_t
 	OWNED(text) label = {0};
 	text_printf(&label, "/memfd:%s (deleted)", name);
 	TRY(text_status(&label));
-	return file_new_unnamed(task, inode, text_string(&label), &tmpfs_file_operations, LX_O_RDWR | LX_O_LARGEFILE,
-	                        NULL, out);
+	return file_new_unnamed(task, inode, text_string(&label), &tmpfs_file_operations,
+	                        LX_O_RDWR | LX_O_LARGEFILE, NULL, out);
 }
