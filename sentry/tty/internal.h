@@ -13,6 +13,7 @@ struct tty {
 	uint32_t file_count;
 	uint64_t hang_ups; /* a file that was opened before the last one is dead */
 	bool is_exclusive;
+	struct lx_termios2 locked; /* the bits and characters that cannot be changed */
 
 	/* Both are counted, and set while it is a session's `tty`. */
 	struct pid *session;

@@ -40,8 +40,37 @@ static uint32_t speed_of_code(uint32_t code, uint32_t other_speed)
 	return code & LX_BOTHER ? high[code & ~LX_BOTHER] : low[code];
 }
 
+static int keep_locked_settings(struct tty *tty, struct lx_termios2 *settings)
+{
+	const struct lx_termios2 *locked = &tty->locked;
+	struct lx_termios2 old;
+	TRY(tty->driver->get_settings(tty, &old));
+	settings->input_flags ^= (settings->input_flags ^ old.input_flags) & locked->input_flags;
+	settings->output_flags ^= (settings->output_flags ^ old.output_flags) & locked->output_flags;
+	settings->control_flags ^= (settings->control_flags ^ old.control_flags) & locked->control_flags;
+	settings->local_flags ^= (settings->local_flags ^ old.local_flags) & locked->local_flags;
+	if (locked->line)
+		settings->line = old.line;
+	for (size_t i = 0; i < sizeof old.characters; i++)
+		if (locked->characters[i])
+			settings->characters[i] = old.characters[i];
+	return 0;
+}
+
+static int lock_settings(const struct request *request)
+{
+	const struct cred *cred = request->task->cred;
+	if (!cred_capable(cred, LX_CAP_SYS_ADMIN) && !cred_capable(cred, LX_CAP_CHECKPOINT_RESTORE))
+		return -EPERM;
+	struct lx_termios2 locked = {0};
+	TRY(copy_in(request->task, &locked, request->argument, LX_TERMIOS_SIZE));
+	request->tty->locked = locked;
+	return 0;
+}
+
 static int store_settings(const struct request *request, struct lx_termios2 *settings, enum tty_change when)
 {
+	TRY(keep_locked_settings(request->tty, settings));
 	const uint32_t input_code = settings->control_flags >> LX_IBSHIFT & LX_CBAUD;
 	settings->output_speed = speed_of_code(settings->control_flags & LX_CBAUD, settings->output_speed);
 	settings->input_speed =
@@ -162,6 +191,10 @@ static long settings_ioctl(const struct request *request, uint32_t command)
 		return set_termios(request, sizeof(struct lx_termios2), command - LX_TCSETS2);
 	case LX_TCSETA ... LX_TCSETAF:
 		return set_termio(request, command - LX_TCSETA);
+	case LX_TIOCGLCKTRMIOS:
+		return copy_out(request->task, request->argument, &request->tty->locked, LX_TERMIOS_SIZE);
+	case LX_TIOCSLCKTRMIOS:
+		return lock_settings(request);
 	case LX_TIOCGWINSZ:
 		return get_size(request);
 	case LX_TIOCSWINSZ:

@@ -140,6 +140,24 @@ TEST(setting_with_flush_drops_input)
 	FAILS(tcflush(terminal.slave, 9), EINVAL);
 }
 
+TEST(locked_settings_do_not_change)
+{
+	const struct terminal terminal = terminal_open();
+	struct termios locked = {.c_lflag = ECHO};
+	OK(ioctl(terminal.slave, TIOCGLCKTRMIOS, &locked));
+	assert_int_equal(locked.c_lflag, 0);
+
+	locked.c_lflag = ECHO;
+	if (ioctl(terminal.slave, TIOCSLCKTRMIOS, &locked) < 0) {
+		assert_int_equal(errno, EPERM);
+		test_skip("needs CAP_SYS_ADMIN");
+	}
+	struct termios settings = settings_of(terminal.slave);
+	settings.c_lflag &= ~(ECHO | ICANON);
+	OK(ioctl(terminal.slave, TCSETS, &settings));
+	assert_int_equal(settings_of(terminal.slave).c_lflag & (ECHO | ICANON), ECHO);
+}
+
 TEST(stop_and_start_hold_output)
 {
 	const struct terminal terminal = terminal_open();
