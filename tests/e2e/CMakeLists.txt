@@ -1,5 +1,4 @@
 # End-to-end tests of the `sentry` command. The slow second tier has the label `programs`.
-find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 add_executable(refuse_namespaces refuse_namespaces.c)
 target_link_libraries(refuse_namespaces PkgConfig::seccomp)

@@ -103,4 +103,5 @@ class NothingIsLeft(SandboxTest):
                 signal.pidfd_send_signal(family[victim][1], signal.SIGKILL)
                 self.assertEqual(process.wait(self.patience_s), OWN_FAILURE)
                 self.assert_all_gone(family)
-                self.assertRegex(process.stderr.read(), r"(?m)^sentry: ")
+                # The workload may be in the middle of a line of its own.
+                self.assertIn("sentry: ", process.stderr.read())

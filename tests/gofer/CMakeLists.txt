@@ -8,8 +8,7 @@ foreach(host as_is plain_user no_namespaces no_landlock)
   set_tests_properties(gofer/wall/${host} PROPERTIES LABELS gofer TIMEOUT 120 ENVIRONMENT GOFER_TEST_HOST=${host})
 endforeach()
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_test(NAME gofer/sharing COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/sharing_test.py)
+add_test(NAME gofer/sharing COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/sharing_test.py)
 set_tests_properties(gofer/sharing PROPERTIES LABELS gofer TIMEOUT 300 ENVIRONMENT SENTRY=${PROJECT_BINARY_DIR}/sentry)
 
 pkg_check_modules(fuse3 IMPORTED_TARGET fuse3)
