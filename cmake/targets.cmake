@@ -17,12 +17,17 @@ function(add_filter target table)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}_bpf.c)
 endfunction()
 
+add_custom_target(programs)
+
 # A program at the top of the build folder. A STATIC one starts faster and can load no library.
+# The global property SENTRY_PROGRAMS lists them all.
 function(add_program name)
   cmake_parse_arguments(program "STATIC" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${program_SOURCES})
   target_link_libraries(${name} PRIVATE hardened ${program_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(programs ${name})
+  set_property(GLOBAL APPEND PROPERTY SENTRY_PROGRAMS ${name})
   if(program_STATIC AND NOT SENTRY_SANITIZE)
     target_link_options(${name} PRIVATE -static-pie)
   else()
