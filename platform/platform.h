@@ -27,6 +27,7 @@ enum platform_kind {
 	PLATFORM_FASTEST,
 	PLATFORM_SECCOMP,
 	PLATFORM_PTRACE,
+	PLATFORM_KVM, /* never chosen unasked */
 };
 
 /* Workload addresses lie in [PLATFORM_LOWEST_ADDRESS, platform_address_limit()). */
@@ -101,6 +102,12 @@ void platform_thread_doom(struct platform_thread *thread);
 /* `died` is called, like a timer's callback, if the thread dies unasked, as by the host's OOM killer. */
 void platform_thread_on_death(struct platform_thread *thread, void (*died)(void *argument), void *argument);
 
+/*
+ * Ends the thread at once, as the host's OOM killer would: its `died` callback follows later, and nothing
+ * changes meanwhile.
+ */
+void platform_thread_kill(struct platform_thread *thread);
+
 struct cpu_time {
 	int64_t user_ns;
 	int64_t system_ns;
@@ -119,6 +126,12 @@ struct memory_usage {
 
 /* Asks another process, so it is too slow for every exit. */
 MUST_CHECK int platform_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out);
+
+/*
+ * The memory that the thread's address space holds and no file backs, page tables included. Pages that a fork
+ * left shared count in full, or with `proportional`, which is much slower, by share. Never blocks.
+ */
+MUST_CHECK int platform_thread_footprint(struct platform_thread *thread, bool proportional, uint64_t *bytes);
 
 enum page_state {
 	PAGE_RESIDENT = 1 << 0,

@@ -15,6 +15,7 @@
 #include "base/thread.h"
 #include "platform/host/isolate.h"
 #include "platform/host/process.h"
+#include "platform/stub/operations.h"
 #include "platform/stub/stub.h"
 #include "platform/stub/template.h"
 #include "platform/x86_64/fpu.h"
@@ -96,6 +97,7 @@ void platform_start(enum platform_kind kind, int lifeline)
 	step_require(events_init(), "make an epoll instance");
 	step_require(timers_init(), "make a timer");
 	step_require(fpu_init(), "handle this processor's FPU state");
+	platform_operations = &stubs_operations;
 	step_require(stubs_init(), "watch for children");
 	step_require(template_area_reserve(), "find room for the stub");
 	backend_start(kind);

@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "base/math.h"
 #include "platform/host/process.h"
+#include "platform/stub/operations.h"
 #include "platform/stub/stub.h"
 
 #define MAX_ERRNO 4095
@@ -29,7 +30,7 @@ static int range_call(struct platform_thread *thread, struct platform_range rang
 	return result < 0 && result >= -MAX_ERRNO ? result : 0;
 }
 
-int platform_map(struct platform_thread *thread, const struct platform_mapping *mapping)
+int stubs_map(struct platform_thread *thread, const struct platform_mapping *mapping)
 {
 	const bool anonymous = mapping->host_fd < 0;
 	CHECK(!(anonymous && mapping->shared));
@@ -41,17 +42,17 @@ int platform_map(struct platform_thread *thread, const struct platform_mapping *
 	return range_call(thread, mapping->range, call);
 }
 
-int platform_unmap(struct platform_thread *thread, struct platform_range range)
+int stubs_unmap(struct platform_thread *thread, struct platform_range range)
 {
 	return range_call(thread, range, (struct stub_call){.number = SYS_munmap});
 }
 
-int platform_protect(struct platform_thread *thread, struct platform_range range, uint32_t protection)
+int stubs_protect(struct platform_thread *thread, struct platform_range range, uint32_t protection)
 {
 	return range_call(thread, range, (struct stub_call){SYS_mprotect, {[2] = protection}});
 }
 
-int platform_move(struct platform_thread *thread, struct platform_range from, guest_addr to)
+int stubs_move(struct platform_thread *thread, struct platform_range from, guest_addr to)
 {
 	if (!is_workload_range((struct platform_range){to, from.length}))
 		return -EINVAL;
@@ -60,7 +61,7 @@ int platform_move(struct platform_thread *thread, struct platform_range from, gu
 	        (struct stub_call){SYS_mremap, {[2] = from.length, MREMAP_MAYMOVE | MREMAP_FIXED, to.value}});
 }
 
-int platform_advise(struct platform_thread *thread, struct platform_range range, enum platform_advice advice)
+int stubs_advise(struct platform_thread *thread, struct platform_range range, enum platform_advice advice)
 {
 	static const uint64_t host_advice[] = {
 	        [ADVICE_DISCARD] = MADV_DONTNEED,
@@ -74,15 +75,15 @@ int platform_advise(struct platform_thread *thread, struct platform_range range,
 	return range_call(thread, range, (struct stub_call){SYS_madvise, {[2] = host_advice[advice]}});
 }
 
-int platform_residency(struct platform_thread *thread, struct platform_range range, guest_addr vector)
+int stubs_residency(struct platform_thread *thread, struct platform_range range, guest_addr vector)
 {
 	if (!is_workload_range((struct platform_range){vector, range.length / LX_PAGE_SIZE}))
 		return -EFAULT;
 	return range_call(thread, range, (struct stub_call){SYS_mincore, {[2] = vector.value}});
 }
 
-int platform_compare_and_swap(struct platform_thread *thread, guest_addr address, uint32_t expected,
-                              uint32_t desired, uint32_t *found)
+int stubs_compare_and_swap(struct platform_thread *thread, guest_addr address, uint32_t expected,
+                           uint32_t desired, uint32_t *found)
 {
 	if (!is_workload_range((struct platform_range){address, sizeof *found}) ||
 	    !is_aligned(address.value, sizeof *found))
@@ -110,17 +111,17 @@ static long copy(long number, struct platform_space *space, struct iovec local, 
 	return -EFAULT;
 }
 
-long platform_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length)
+long stubs_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length)
 {
 	return copy(SYS_process_vm_readv, space, (struct iovec){to, length}, from);
 }
 
-long platform_copy_out(struct platform_space *space, guest_addr to, const void *from, size_t length)
+long stubs_copy_out(struct platform_space *space, guest_addr to, const void *from, size_t length)
 {
 	return copy(SYS_process_vm_writev, space, (struct iovec){(void *)from, length}, to);
 }
 
-int platform_thread_page_states(struct platform_thread *thread, struct platform_range range, uint8_t *states)
+int stubs_thread_page_states(struct platform_thread *thread, struct platform_range range, uint8_t *states)
 {
 	if (!is_workload_range(range) || range.length / LX_PAGE_SIZE > PLATFORM_PAGE_STATES_MAX)
 		return -EINVAL;

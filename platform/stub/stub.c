@@ -14,6 +14,7 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "platform/host/process.h"
+#include "platform/stub/operations.h"
 #include "platform/stub/spare.h"
 
 /* How long a doomed stub may keep the Sentry waiting. */
@@ -44,13 +45,13 @@ struct platform_space *stub_space_new(size_t size)
 	return space ? platform_space_ref(space) : NULL;
 }
 
-struct platform_space *platform_space_ref(struct platform_space *space)
+struct platform_space *stubs_space_ref(struct platform_space *space)
 {
 	space->references++;
 	return space;
 }
 
-void platform_space_unref(struct platform_space *space)
+void stubs_space_unref(struct platform_space *space)
 {
 	if (--space->references > 0)
 		return;
@@ -59,7 +60,7 @@ void platform_space_unref(struct platform_space *space)
 	memory_free(space);
 }
 
-struct platform_space *platform_thread_space(const struct platform_thread *thread)
+struct platform_space *stubs_thread_space(const struct platform_thread *thread)
 {
 	return thread->space;
 }
@@ -151,7 +152,7 @@ void stub_kill(struct platform_thread *thread)
 	host_process_kill(thread->pid);
 }
 
-void platform_thread_free(struct platform_thread *thread)
+void stubs_thread_free(struct platform_thread *thread)
 {
 	CHECK(!thread->waiter);
 	thread->freed = true;
@@ -163,7 +164,7 @@ void platform_thread_free(struct platform_thread *thread)
 		thread_release(thread);
 }
 
-void platform_thread_finish(struct platform_thread *thread, struct memory_usage *out)
+void stubs_thread_finish(struct platform_thread *thread, struct memory_usage *out)
 {
 	stub_kill(thread);
 	spares_review(thread->space);
@@ -179,7 +180,7 @@ static void patience_limit(struct platform_thread *thread)
 	thread->doomed = true;
 }
 
-void platform_thread_doom(struct platform_thread *thread)
+void stubs_thread_doom(struct platform_thread *thread)
 {
 	platform_thread_interrupt(thread);
 	patience_limit(thread);
@@ -187,7 +188,7 @@ void platform_thread_doom(struct platform_thread *thread)
 		patience_limit(thread->newborn);
 }
 
-void platform_thread_on_death(struct platform_thread *thread, void (*died)(void *argument), void *argument)
+void stubs_thread_on_death(struct platform_thread *thread, void (*died)(void *argument), void *argument)
 {
 	thread->died = died;
 	thread->died_argument = argument;

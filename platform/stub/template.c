@@ -18,6 +18,7 @@
 #include "platform/platform.h"
 #include "platform/stub/calls.h"
 #include "platform/stub/layout.h"
+#include "platform/stub/operations.h"
 
 #define USER_SPACE_END 0x7ffffffff000ULL
 #define MAX_PLACES_TRIED 256
@@ -34,7 +35,7 @@ _Static_assert(FILTER_OFFSET + sizeof(struct loaded_filter) <= STUB_SLOT_BYTES, 
 
 static uint8_t *area;
 
-uint64_t platform_address_limit(void)
+uint64_t stubs_address_limit(void)
 {
 	return (uintptr_t)area;
 }

@@ -1,13 +1,14 @@
 /* platform.h's threads, on stubs. */
 #include "base/math.h"
 #include "platform/host/process.h"
+#include "platform/stub/operations.h"
 #include "platform/stub/spare.h"
 #include "platform/x86_64/fpu.h"
 
 #define HOLD_TIMEOUT_NS NS_PER_SECOND
 #define FIRST_REMINDER_NS (200 * NS_PER_US)
 
-int platform_thread_new(struct platform_thread **out)
+int stubs_thread_new(struct platform_thread **out)
 {
 	OWNED(platform_thread) *thread = NULL;
 	TRY(stub_backend->thread_new(&thread));
@@ -16,7 +17,7 @@ int platform_thread_new(struct platform_thread **out)
 	return 0;
 }
 
-int platform_thread_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)
+int stubs_thread_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)
 {
 	OWNED(platform_thread) *spare = share_memory ? spare_take(parent->space) : NULL;
 	if (spare) {
@@ -31,12 +32,12 @@ int platform_thread_clone(struct platform_thread *parent, bool share_memory, str
 	return 0;
 }
 
-uint64_t platform_direct_entry(void)
+uint64_t stubs_direct_entry(void)
 {
 	return stub_backend->direct_entry ? stub_backend->direct_entry() : 0;
 }
 
-void platform_space_use_direct_entry(struct platform_space *space)
+void stubs_space_use_direct_entry(struct platform_space *space)
 {
 	space->uses_direct_entry = true;
 }
@@ -61,7 +62,7 @@ void stub_nudge(struct platform_thread *thread)
 	interrupt_send(&thread->reminder);
 }
 
-void platform_thread_interrupt(struct platform_thread *thread)
+void stubs_thread_interrupt(struct platform_thread *thread)
 {
 	if (!thread->in_workload || thread->interrupted)
 		return;
@@ -74,7 +75,7 @@ static void hold_wake(struct timer *timeout)
 	fiber_wake(CONTAINER_OF(timeout, struct platform_space, hold_timeout)->hold.owner);
 }
 
-bool platform_space_hold(struct platform_space *space)
+bool stubs_space_hold(struct platform_space *space)
 {
 	fiber_mutex_lock(&space->hold);
 	space->is_held = true;
@@ -91,13 +92,13 @@ bool platform_space_hold(struct platform_space *space)
 	return !space->running;
 }
 
-void platform_space_release(struct platform_space *space)
+void stubs_space_release(struct platform_space *space)
 {
 	space->is_held = false;
 	fiber_mutex_unlock(&space->hold);
 }
 
-int platform_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)
+int stubs_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)
 {
 	struct platform_space *space = thread->space;
 	if (space->is_held) {
@@ -118,27 +119,6 @@ int platform_thread_run(struct platform_thread *thread, struct registers *regist
 	return result;
 }
 
-int platform_fpu_get(struct platform_thread *thread, void *image)
-{
-	TRY(stub_backend->fpu_get(thread, image));
-	fpu_image_mark(image);
-	return 0;
-}
-
-int platform_fpu_set(struct platform_thread *thread, struct bytes image)
-{
-	uint8_t checked[PLATFORM_FPU_MAX_BYTES];
-	TRY(fpu_image_import(checked, image));
-	return stub_backend->fpu_set(thread, checked);
-}
-
-int platform_fpu_reset(struct platform_thread *thread)
-{
-	uint8_t image[PLATFORM_FPU_MAX_BYTES];
-	fpu_image_reset(image);
-	return stub_backend->fpu_set(thread, image);
-}
-
 /* Divides the exact time as the samples do, such that neither part ever falls. */
 static void cpu_time_update(struct platform_thread *thread)
 {
@@ -156,14 +136,14 @@ static void cpu_time_update(struct platform_thread *thread)
 	time->system_ns = exact_ns - time->user_ns;
 }
 
-struct cpu_time platform_thread_cpu_time(struct platform_thread *thread)
+struct cpu_time stubs_thread_cpu_time(struct platform_thread *thread)
 {
 	cpu_time_update(thread);
 	return (struct cpu_time){thread->cpu_time.user_ns - thread->cpu_time_before.user_ns,
 	                         thread->cpu_time.system_ns - thread->cpu_time_before.system_ns};
 }
 
-int platform_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out)
+int stubs_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out)
 {
 	return thread->reaped ? -ESRCH : host_process_memory_usage(thread->pid, out);
 }

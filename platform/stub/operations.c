@@ -1,0 +1,47 @@
+#include "platform/stub/operations.h"
+
+#include "platform/stub/stub.h"
+
+static int stubs_fpu_get(struct platform_thread *thread, void *image)
+{
+	return stub_backend->fpu_get(thread, image);
+}
+
+static int stubs_fpu_set(struct platform_thread *thread, const void *image)
+{
+	return stub_backend->fpu_set(thread, image);
+}
+
+const struct platform_operations stubs_operations = {
+        .address_limit = stubs_address_limit,
+        .thread_new = stubs_thread_new,
+        .thread_clone = stubs_thread_clone,
+        .thread_free = stubs_thread_free,
+        .thread_space = stubs_thread_space,
+        .space_ref = stubs_space_ref,
+        .space_unref = stubs_space_unref,
+        .space_hold = stubs_space_hold,
+        .space_release = stubs_space_release,
+        .thread_run = stubs_thread_run,
+        .direct_entry = stubs_direct_entry,
+        .space_use_direct_entry = stubs_space_use_direct_entry,
+        .thread_interrupt = stubs_thread_interrupt,
+        .thread_doom = stubs_thread_doom,
+        .thread_on_death = stubs_thread_on_death,
+        .thread_kill = stub_expel,
+        .thread_cpu_time = stubs_thread_cpu_time,
+        .thread_memory_usage = stubs_thread_memory_usage,
+        .thread_page_states = stubs_thread_page_states,
+        .thread_finish = stubs_thread_finish,
+        .map = stubs_map,
+        .unmap = stubs_unmap,
+        .protect = stubs_protect,
+        .move = stubs_move,
+        .advise = stubs_advise,
+        .residency = stubs_residency,
+        .compare_and_swap = stubs_compare_and_swap,
+        .copy_in = stubs_copy_in,
+        .copy_out = stubs_copy_out,
+        .fpu_get = stubs_fpu_get,
+        .fpu_set = stubs_fpu_set,
+};
