@@ -47,8 +47,8 @@ static int gofer_start(struct child *gofer, const struct description *descriptio
 	OWNED(string_pool) pool = {0};
 	const char *arguments[1 + DESCRIPTION_MAX_MOUNTS + 1] = {GOFER_PROGRAM};
 	size_t count = 1;
-	for (uint32_t i = 0; i < description->mount_count; i++) {
-		const struct mount_description *mount = &description->mounts[i];
+	for (uint32_t i = 0; i < description->container.mount_count; i++) {
+		const struct mount_description *mount = &description->container.mounts[i];
 		if (mount_is_from_host(mount))
 			arguments[count++] =
 			        string_pool_printf(&pool, "%c:%s", root_access(mount), mount->host_path);

@@ -156,7 +156,7 @@ static int host_describe(struct description *description, struct text *cpuinfo)
 int sandbox_run(struct description *description, struct sandbox_outcome *out)
 {
 	OWNED(streams) streams = streams_empty();
-	TRY(streams_prepare(&streams, description->streams));
+	TRY(streams_prepare(&streams, description->process.streams));
 
 	OWNED(text) cpuinfo = {0};
 	TRY(host_describe(description, &cpuinfo));

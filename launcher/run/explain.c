@@ -15,9 +15,9 @@
 static const struct mount_description *mount_showing(const struct description *description, const char *path)
 {
 	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < description->mount_count; i++)
-		if (path_is_within(path, description->mounts[i].destination))
-			nearest = &description->mounts[i];
+	for (uint32_t i = 0; i < description->container.mount_count; i++)
+		if (path_is_within(path, description->container.mounts[i].destination))
+			nearest = &description->container.mounts[i];
 	if (!nearest || nearest->kind == MOUNT_SYMLINK)
 		return nearest;
 	return mount_is_from_host(nearest) && strcmp(nearest->destination, "/") != 0 ? nearest : NULL;
@@ -57,7 +57,8 @@ static const char *command_on_host(struct string_pool *pool, const struct descri
 	IGNORE(path_resolve_on_host(pool, ".", &current_folder));
 
 	struct command_search search;
-	command_search_start(&search, description->arguments.strings[0], description->environment);
+	command_search_start(&search, description->process.arguments.strings[0],
+	                     description->process.environment);
 	while (command_search_next(&search)) {
 		struct stat status;
 		if (stat(search.path, &status) == 0 && S_ISREG(status.st_mode))
@@ -68,7 +69,7 @@ static const char *command_on_host(struct string_pool *pool, const struct descri
 
 static int missing_command_explain(struct string_pool *pool, const struct description *description)
 {
-	const char *command = description->arguments.strings[0];
+	const char *command = description->process.arguments.strings[0];
 	const char *file = command_on_host(pool, description);
 	const char *share = file ? missing_share(pool, description, file) : NULL;
 	const struct mount_description *mount = file ? mount_showing(description, file) : NULL;
@@ -82,7 +83,7 @@ static int missing_command_explain(struct string_pool *pool, const struct descri
 		         command, file);
 	else if (strchr(command, '/'))
 		log_line("%s: no such file in the sandbox; check the path, which starts from %s", command,
-		         command[0] == '/' ? "the sandbox's root" : description->working_folder);
+		         command[0] == '/' ? "the sandbox's root" : description->process.working_folder);
 	else
 		log_line("%s: command not found; check its name, or give its path", command);
 	return EXIT_NOT_FOUND;
@@ -102,7 +103,7 @@ static const char *interpreter_of(struct string_pool *pool, const char *file)
 
 static int missing_interpreter_explain(struct string_pool *pool, const struct description *description)
 {
-	const char *command = description->arguments.strings[0];
+	const char *command = description->process.arguments.strings[0];
 	const char *file = command_on_host(pool, description);
 	const char *interpreter = file ? interpreter_of(pool, file) : NULL;
 	const char *share =
@@ -163,11 +164,11 @@ int boot_failure_explain(const struct description *description, struct control_m
 	if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
 		return missing_interpreter_explain(&pool, description);
 	if (failure.kind == CONTROL_COMMAND_FAILED)
-		return failed_command_explain(description->arguments.strings[0], failure.error);
+		return failed_command_explain(description->process.arguments.strings[0], failure.error);
 	if (failure.kind == CONTROL_FOLDER_FAILED)
-		return folder_failure_explain(description->working_folder, failure.error);
-	if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->mount_count)
-		return mount_failure_explain(&description->mounts[failure.subject], failure.error);
+		return folder_failure_explain(description->process.working_folder, failure.error);
+	if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->container.mount_count)
+		return mount_failure_explain(&description->container.mounts[failure.subject], failure.error);
 
 	log_line("the kernel failed to start, and its report makes no sense");
 	return EXIT_OWN_FAILURE;

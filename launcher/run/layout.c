@@ -73,9 +73,9 @@ const char *layout_choose_home(struct string_pool *pool, const char *wanted, str
 
 static struct mount_description *mount_find(const struct layout *layout, const char *destination)
 {
-	for (uint32_t i = 0; i < layout->description->mount_count; i++)
-		if (strcmp(layout->description->mounts[i].destination, destination) == 0)
-			return &layout->description->mounts[i];
+	for (uint32_t i = 0; i < layout->description->container.mount_count; i++)
+		if (strcmp(layout->description->container.mounts[i].destination, destination) == 0)
+			return &layout->description->container.mounts[i];
 	return NULL;
 }
 
@@ -85,9 +85,10 @@ static void mount_add(struct layout *layout, struct mount_description mount)
 	struct description *description = layout->description;
 	struct mount_description *place = mount_find(layout, mount.destination);
 	if (!place) {
-		CHECK(description->mount_count < DESCRIPTION_MAX_MOUNTS);
-		struct mount_description *end = &description->mounts[description->mount_count++];
-		place = description->mounts;
+		CHECK(description->container.mount_count < DESCRIPTION_MAX_MOUNTS);
+		struct mount_description *end =
+		        &description->container.mounts[description->container.mount_count++];
+		place = description->container.mounts;
 		while (place < end && !path_is_within(place->destination, mount.destination))
 			place++;
 		memmove(place + 1, place, (end - place) * sizeof *place);
@@ -169,12 +170,12 @@ static void private_folders_remove(struct layout *layout, const char *folder)
 {
 	struct description *description = layout->description;
 	uint32_t kept = 0;
-	for (uint32_t i = 0; i < description->mount_count; i++) {
-		const struct mount_description *mount = &description->mounts[i];
+	for (uint32_t i = 0; i < description->container.mount_count; i++) {
+		const struct mount_description *mount = &description->container.mounts[i];
 		if (mount_is_from_host(mount) || !path_is_within(mount->destination, folder))
-			description->mounts[kept++] = *mount;
+			description->container.mounts[kept++] = *mount;
 	}
-	description->mount_count = kept;
+	description->container.mount_count = kept;
 }
 
 static bool current_folder_holds(const struct layout *layout, const char *home)
@@ -252,9 +253,10 @@ static int tmpfs_option_add(struct layout *layout, const struct mount_option *op
 static bool current_folder_is_visible(const struct layout *layout)
 {
 	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < layout->description->mount_count; i++)
-		if (path_is_within(layout->current_folder, layout->description->mounts[i].destination))
-			nearest = &layout->description->mounts[i];
+	for (uint32_t i = 0; i < layout->description->container.mount_count; i++)
+		if (path_is_within(layout->current_folder,
+		                   layout->description->container.mounts[i].destination))
+			nearest = &layout->description->container.mounts[i];
 	return nearest && mount_is_from_host(nearest) && !nearest->system &&
 	       strcmp(nearest->host_path, nearest->destination) == 0;
 }
@@ -280,8 +282,9 @@ static const char *starting_folder(const struct layout *layout, const char *reas
 int layout_build(struct string_pool *pool, const struct layout_request *request,
                  struct description *description)
 {
-	description->mounts = memory_array(DESCRIPTION_MAX_MOUNTS, sizeof *description->mounts);
-	if (!description->mounts)
+	description->container.mounts =
+	        memory_array(DESCRIPTION_MAX_MOUNTS, sizeof *description->container.mounts);
+	if (!description->container.mounts)
 		return REFUSE("out of memory");
 
 	struct layout layout = {.pool = pool, .request = request, .description = description};
@@ -305,7 +308,7 @@ int layout_build(struct string_pool *pool, const struct layout_request *request,
 			TRY(tmpfs_option_add(&layout, &options->mounts[i]));
 
 	const char *start = starting_folder(&layout, reason);
-	description->working_folder =
+	description->process.working_folder =
 	        options->workdir ? path_normalise(pool, start, options->workdir) : start;
 	return 0;
 }

@@ -50,16 +50,16 @@ static int description_build(struct string_pool *pool, const struct run_options 
 	TRY(user_choose(pool, &request));
 	TRY(layout_build(pool, &request, description));
 	TRY(environment_build(pool, options, request.user.home, request.user.name,
-	                      &description->environment));
-	TRY(arguments_copy(options->command, &description->arguments));
+	                      &description->process.environment));
+	TRY(arguments_copy(options->command, &description->process.arguments));
 
 	description->platform = options->platform;
 	description->trace_syscalls = options->strace;
 	description->verbose = options->verbose;
 	description->no_rewrite = options->no_rewrite;
-	description->hostname = HOSTNAME;
-	description->user_id = request.user.user_id;
-	description->group_id = request.user.group_id;
+	description->container.hostname = HOSTNAME;
+	description->process.user_id = request.user.user_id;
+	description->process.group_id = request.user.group_id;
 	return pool->failed ? REFUSE("out of memory") : 0;
 }
 

@@ -27,8 +27,8 @@ static void step_require(int error, const char *step)
 static int user_become(struct task *init, const struct description *description)
 {
 	OWNED(cred) *cred = NULL;
-	TRY(cred_new(kernel.users, description->user_id, description->group_id, &description->group_id, 1,
-	             &cred));
+	TRY(cred_new(kernel.users, description->process.user_id, description->process.group_id,
+	             &description->process.group_id, 1, &cred));
 	cred_commit(init, cred);
 	return 0;
 }
@@ -40,7 +40,7 @@ static void init_boot(struct task *init, void *argument)
 
 	mounts_build(mounter, init);
 	mount_namespace_lock(kernel.namespaces->mount);
-	host_name_publish(init, description->hostname);
+	host_name_publish(init, description->container.hostname);
 	init->fs->umask = description->host.umask;
 	step_require(user_become(init, description), "set the user");
 	step_require(command_start(init, description), "start the command");
@@ -60,7 +60,7 @@ static int namespaces_create(struct mounter *mounter)
 
 	TRY(namespace_set_new(kernel.users, mounts, pids, &kernel.namespaces));
 	return uts_name_set(kernel.namespaces->uts->host_name,
-	                    bytes_of_string(mounter->description->hostname));
+	                    bytes_of_string(mounter->description->container.hostname));
 }
 
 static int init_create(struct mounter *mounter)

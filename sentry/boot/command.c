@@ -39,8 +39,8 @@ static bool is_text_file(struct task *task, const char *path)
 /* As a shell does, runs a script without a "#!" line by a shell. */
 static int candidate_execute(struct task *task, const char *path, const struct description *description)
 {
-	const struct string_list given = description->arguments;
-	const int error = task_execute(task, path, given.strings, description->environment.strings);
+	const struct string_list given = description->process.arguments;
+	const int error = task_execute(task, path, given.strings, description->process.environment.strings);
 	if (error != -ENOEXEC || !is_text_file(task, path))
 		return error;
 
@@ -50,7 +50,7 @@ static int candidate_execute(struct task *task, const char *path, const struct d
 	memcpy(arguments + 1, given.strings, given.count * sizeof *arguments);
 	arguments[0] = SHELL;
 	arguments[1] = path;
-	return task_execute(task, SHELL, arguments, description->environment.strings);
+	return task_execute(task, SHELL, arguments, description->process.environment.strings);
 }
 
 static int candidate_find(struct task *task, const char *name)
@@ -68,7 +68,8 @@ static int command_execute(struct task *task, void *argument)
 
 	int refusal = 0;
 	struct command_search search;
-	command_search_start(&search, description->arguments.strings[0], description->environment);
+	command_search_start(&search, description->process.arguments.strings[0],
+	                     description->process.environment);
 	while (command_search_next(&search)) {
 		if (candidate_find(task, search.path) < 0)
 			continue;
@@ -84,14 +85,14 @@ static int command_execute(struct task *task, void *argument)
 
 int command_start(struct task *init, const struct description *description)
 {
-	const int error = working_folder_enter(init, description->working_folder);
+	const int error = working_folder_enter(init, description->process.working_folder);
 	if (error < 0)
 		launcher_link_fail(CONTROL_FOLDER_FAILED, 0, error);
 
 	/* The command's own fiber reads it, after this function has returned. */
 	static struct command command;
 	command.description = description;
-	TRY(host_stdio_open(init, description->streams, &command.terminal));
+	TRY(host_stdio_open(init, description->process.streams, &command.terminal));
 
 	OWNED(process) *process = NULL;
 	TRY(init_spawn(command_execute, &command, &process));

@@ -25,7 +25,15 @@ enum control_kind {
 	/* To the launcher. All but the first two carry an `error`, and the Sentry exits after them. */
 	CONTROL_COMMAND_STOPPED, /* `subject` is the signal */
 	CONTROL_COMMAND_CONTINUED,
-	CONTROL_MOUNT_FAILED,    /* `subject` is the mount's index */
+	CONTROL_MOUNT_FAILED,     /* `subject` is the mount's index */
+	CONTROL_DEVICE_FAILED,    /* the device's */
+	CONTROL_SYSCTL_FAILED,    /* the sysctl's */
+	CONTROL_READ_ONLY_FAILED, /* the read-only path's */
+	CONTROL_MASK_FAILED,      /* the masked path's */
+	CONTROL_CONTAINER_FAILED, /* -ENOENT: none has that id; -EEXIST: one has; -EBUSY: it is paused */
+	CONTROL_USER_FAILED,      /* an id is invalid, or the capabilities do not fit together */
+	CONTROL_SECCOMP_FAILED,
+	CONTROL_PROCESS_FAILED,  /* the process or its streams cannot be made, as past a limit */
 	CONTROL_FOLDER_FAILED,   /* the working folder cannot be entered */
 	CONTROL_COMMAND_MISSING, /* no such file was found */
 	CONTROL_COMMAND_FAILED,  /* one was found, and cannot be executed */

@@ -32,8 +32,8 @@ static const struct {
 int mounter_init(struct mounter *mounter, const struct description *description)
 {
 	*mounter = (struct mounter){.description = description};
-	const struct gofer_settings settings = {.user = description->user_id,
-	                                        .group = description->group_id,
+	const struct gofer_settings settings = {.user = description->process.user_id,
+	                                        .group = description->process.group_id,
 	                                        .descriptor_limit = description->host.descriptor_limit};
 	return gofer_connect(SENTRY_FD_GOFER, settings, &mounter->gofer);
 }
@@ -73,7 +73,7 @@ static int filesystem_new(struct mounter *mounter, struct task *task, const stru
 
 static int root_mount(struct mounter *mounter, struct mount_namespace **out)
 {
-	const struct mount_description *mount = &mounter->description->mounts[0];
+	const struct mount_description *mount = &mounter->description->container.mounts[0];
 	OWNED(filesystem) *filesystem = NULL;
 	TRY(filesystem_new(mounter, NULL, mount, &filesystem));
 	return mount_namespace_new(kernel.users, filesystem, kinds[mount->kind].source, mount_flags(mount),
@@ -94,15 +94,15 @@ static int owner_adjust(const struct description *description, struct task *task
 {
 	const struct inode *parent = made->dentry->parent->inode;
 	struct inode *inode = path_inode(made);
-	const bool is_in_users_folder =
-	        parent->attributes.user == description->user_id || (parent->attributes.mode & S_ISVTX);
+	const bool is_in_users_folder = parent->attributes.user == description->process.user_id ||
+	                                (parent->attributes.mode & S_ISVTX);
 	if (!is_in_users_folder || inode->attributes.user != task->cred->user.filesystem ||
-	    inode->attributes.user == description->user_id)
+	    inode->attributes.user == description->process.user_id)
 		return 0;
 
 	const struct attribute_change change = {.mask = ATTRIBUTE_USER | ATTRIBUTE_GROUP,
-	                                        .user = description->user_id,
-	                                        .group = description->group_id};
+	                                        .user = description->process.user_id,
+	                                        .group = description->process.group_id};
 	return inode->operations->set_attributes(inode, &change);
 }
 
@@ -155,8 +155,8 @@ static int mount_build(struct mounter *mounter, struct task *task, const struct 
 
 void mounts_build(struct mounter *mounter, struct task *task)
 {
-	for (uint32_t i = 1; i < mounter->description->mount_count; i++) {
-		const int error = mount_build(mounter, task, &mounter->description->mounts[i]);
+	for (uint32_t i = 1; i < mounter->description->container.mount_count; i++) {
+		const int error = mount_build(mounter, task, &mounter->description->container.mounts[i]);
 		if (error < 0)
 			launcher_link_fail(CONTROL_MOUNT_FAILED, i, error);
 	}

@@ -10,7 +10,7 @@
 #include "sentry/boot/description.h"
 #include "sentry/fs/host/relay_protocol.h"
 
-#define WIRE_BYTES 1024
+#define WIRE_BYTES 2048
 
 static struct mount_description mounts[] = {
         {MOUNT_TMPFS, "/", .mode = 0755, .user_id = 3, .group_id = 4},
@@ -23,16 +23,21 @@ static const char *environment[] = {"PATHS=/wrong", "PATH=/a::b", NULL};
 static const struct description example = {
         .platform = PLATFORM_PTRACE,
         .verbose = true,
-        .hostname = "box",
-        .mounts = mounts,
-        .mount_count = ARRAY_SIZE(mounts),
-        .arguments = {arguments, 2},
-        .environment = {environment, 2},
-        .working_folder = "/data",
-        .user_id = 1000,
-        .streams = {{STREAM_FILE, .readable = true},
-                    {STREAM_PIPE, .writable = true, .same_as = 1},
-                    {STREAM_PIPE, .writable = true, .same_as = 1}},
+        .container = {.hostname = "box",
+                      .mounts = mounts,
+                      .mount_count = ARRAY_SIZE(mounts),
+                      .devices = &(struct device_description){"/dev/nothing", .major = 1, .minor = 3},
+                      .device_count = 1,
+                      .masked_paths = {arguments, 1}},
+        .process = {.arguments = {arguments, 2},
+                    .environment = {environment, 2},
+                    .working_folder = "/data",
+                    .user_id = 1000,
+                    .groups = (uint32_t[]){4, 5},
+                    .group_count = 2,
+                    .streams = {{STREAM_FILE, .readable = true},
+                                {STREAM_PIPE, .writable = true, .same_as = 1},
+                                {STREAM_PIPE, .writable = true, .same_as = 1}}},
         .host = {.cpu_count = 2,
                  .cpuinfo = "processor",
                  .resource_limits[15] = {1, UINT64_MAX},
@@ -56,8 +61,8 @@ static void description_survives_the_wire_without_host_paths(UNUSED void **state
 
 	OWNED(description) decoded = {0};
 	assert_int_equal(description_decode(wire, &decoded), 0);
-	assert_string_equal(decoded.mounts[2].link_target, "usr/bin");
-	assert_null(decoded.arguments.strings[2]);
+	assert_string_equal(decoded.container.mounts[2].link_target, "usr/bin");
+	assert_null(decoded.process.arguments.strings[2]);
 	assert_true(decoded.host.resource_limits[15].hard == UINT64_MAX);
 
 	uint8_t again[WIRE_BYTES];
@@ -87,8 +92,8 @@ static void damaged_description_is_refused_or_consistent(UNUSED void **state)
 		OWNED(description) decoded = {0};
 		if (description_decode(wire, &decoded) == 0) {
 			assert_in_range(decoded.host.cpu_count, 1, HOST_MAX_CPUS);
-			assert_in_range(decoded.mounts[0].kind, 0, MOUNT_KIND_COUNT - 1);
-			assert_in_range(decoded.streams[1].same_as, 0, 1);
+			assert_in_range(decoded.container.mounts[0].kind, 0, MOUNT_KIND_COUNT - 1);
+			assert_in_range(decoded.process.streams[1].same_as, 0, 1);
 		}
 		buffer[bit / 8] ^= 1 << bit % 8;
 	}
@@ -131,7 +136,7 @@ static void relay_requests_reach_only_the_listed_ioctls(UNUSED void **state)
 
 	const struct relay_request invalid[] = {
 	        {.call = RELAY_CALL_COUNT},
-	        {RELAY_POLL, .stream = STDIO_COUNT},
+	        {RELAY_POLL, .stream = PROCESS_MAX_STREAMS},
 	        {RELAY_READ, .argument = RELAY_MAX_DATA_BYTES + 1},
 	        {RELAY_SET_SETTINGS, .argument = valid.argument + 1},
 	        {RELAY_SET_SETTINGS, .argument = LX_TIOCSTI - LX_TCSETS2},
@@ -144,7 +149,7 @@ static void relay_requests_reach_only_the_listed_ioctls(UNUSED void **state)
 static void assert_candidates(const char *command, const char *const *expected)
 {
 	struct command_search search;
-	command_search_start(&search, command, example.environment);
+	command_search_start(&search, command, example.process.environment);
 	for (; *expected; expected++) {
 		assert_true(command_search_next(&search));
 		assert_string_equal(search.path, *expected);

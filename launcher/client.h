@@ -1,0 +1,34 @@
+/*
+ * Using a sandbox that another process runs, through the socket that sandbox_serve listens on. Whatever the
+ * Sentry says is distrusted.
+ */
+#pragma once
+
+#include "launcher/sandbox.h"
+#include "sentry/boot/request.h"
+
+/* Returns a listening socket for sandbox_serve, at a new name in a folder that only its user can enter. */
+MUST_CHECK int sandbox_listen(const char *socket_path);
+
+/*
+ * Starts `description->process` in the sandbox, and is to it what `sentry run` is to its command: gives it
+ * this process's stdio and signals, and returns when it has ended. If this process dies, it is killed.
+ *
+ * If `description->container` has mounts, that container is made first, with a file Gofer that is this
+ * process's child, and ends with the process. Otherwise only its `id` is read, to find a running container.
+ * The rest of the description is not read. Explains a failure on stderr.
+ */
+MUST_CHECK int sandbox_attach(const char *socket_path, struct description *description,
+                              const struct attach_options *options, struct sandbox_outcome *out);
+
+/*
+ * The functions below print nothing. Each fails with -ECONNREFUSED if the sandbox is not running, and with
+ * -ETIMEDOUT if it does not answer.
+ */
+
+/* Fails as sentry/boot/request.h says. `reply` may be NULL. */
+MUST_CHECK int sandbox_request(const char *socket_path, const struct request *request,
+                               struct request_reply *reply);
+
+/* Ends the sandbox, and returns once no process of it is left but the one in sandbox_serve. */
+MUST_CHECK int sandbox_stop(const char *socket_path);

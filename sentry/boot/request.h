@@ -1,0 +1,66 @@
+/*
+ * Requests about a container, from any process that can reach the sandbox's socket. Each gets one reply. The
+ * launcher distrusts replies.
+ */
+#pragma once
+
+#include "sentry/boot/container_description.h"
+
+#define REQUEST_MAX_BYTES (CONTAINER_MAX_ID_BYTES + 256)
+#define REQUEST_MAX_REPLY_BYTES (4 << 20)
+#define REQUEST_MAX_PROCESSES 16384
+#define REQUEST_COMMAND_BYTES 200
+
+/* Each fails with -ENOENT if there is no such container, as there is not once its first process has ended. */
+enum request_kind {
+	REQUEST_STATE,
+	REQUEST_PROCESSES,
+	/* Returns once the program has been executed, or with exec's error; -EALREADY if it was started
+	 * before. */
+	REQUEST_START,
+	REQUEST_SIGNAL,     /* to its first process */
+	REQUEST_SIGNAL_ALL, /* to each of its processes */
+	REQUEST_PAUSE,  /* returns once none of its code runs; -EALREADY if it is paused. SIGKILL still kills
+	                 */
+	REQUEST_RESUME, /* -EALREADY if it is not paused */
+	REQUEST_KIND_COUNT,
+};
+
+struct request {
+	enum request_kind kind;
+	const char *container_id;
+	uint32_t signal; /* 0 sends none */
+};
+
+enum container_state {
+	CONTAINER_CREATED,
+	CONTAINER_RUNNING,
+	CONTAINER_PAUSED,
+	CONTAINER_STATE_COUNT,
+};
+
+/* Ids are as the container sees them, and 0 for a parent outside it. */
+struct process_summary {
+	int32_t id;
+	int32_t parent_id;
+	uint32_t user_id;
+	uint64_t cpu_ns;
+	char command[REQUEST_COMMAND_BYTES]; /* the start of its arguments; NUL-terminated, and otherwise
+	                                        distrusted */
+};
+
+/* `OWNED(request_reply) reply = {0};` It tells how the container is after the request. */
+struct request_reply {
+	enum container_state state;
+	uint32_t task_count;
+	struct process_summary *processes; /* only for REQUEST_PROCESSES */
+	uint32_t process_count;
+};
+
+void request_encode(const struct request *request, struct writer *writer);
+/* The id points into `wire`. */
+MUST_CHECK int request_decode(struct bytes wire, struct request *out);
+
+void request_reply_encode(const struct request_reply *reply, struct writer *writer);
+MUST_CHECK int request_reply_decode(struct bytes wire, struct request_reply *out);
+void request_reply_cleanup(struct request_reply *reply);
