@@ -44,6 +44,8 @@ static int call_serve(struct call *call)
 		return 0;
 
 	const struct operation *operation = &operations[request->kind];
+	if (!operation->serve)
+		return -EOPNOTSUPP;
 	TRY(node_find(call->server, request->handle, &call->node));
 	if (operation->writes && call->node->access != GOFER_WRITABLE)
 		return -EROFS;

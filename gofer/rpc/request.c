@@ -44,6 +44,9 @@ static const struct format {
         [GOFER_REMOVE_XATTR] = {HANDLE | TEXT, 0},
         [GOFER_LIST_XATTRS] = {HANDLE, 0},
         [GOFER_WATCH] = {HANDLE, 0},
+        [GOFER_REPORT] = {NAME | FLAGS | OFFSET | TEXT | DATA, GOFER_REPORT_EXEC | GOFER_REPORT_DENIAL |
+                                                                       GOFER_REPORT_LIMIT |
+                                                                       GOFER_REPORT_CONTINUES},
 };
 
 bool gofer_name_is_valid(const char *name)

@@ -19,6 +19,7 @@
 #define GOFER_MAX_TEXT_BYTES 4095
 #define GOFER_MAX_XATTR_BYTES 65536
 #define GOFER_MAX_MESSAGE_BYTES (GOFER_MAX_XATTR_BYTES + 1024)
+#define GOFER_MAX_REPORT_BYTES 32768
 #define GOFER_MAX_HANDLES 16384
 #define GOFER_MAX_RELEASES 64
 #define GOFER_MAX_STEPS 16
@@ -82,6 +83,13 @@ enum gofer_kind {
 	 * reported. A watch lasts as long as its handle.
 	 */
 	GOFER_WATCH,
+	/*
+	 * name, flags (GOFER_REPORT_*), offset, text, data. The Sentry's word for the audit log:
+	 *   an exec   `offset` is the process, `text` the program, and `data` its NUL-terminated arguments
+	 *   a denial  `name` is the action, `text` the subject, and `data` the reason
+	 *   a limit   `name` is the limit, and `text` says what happened
+	 */
+	GOFER_REPORT,
 	GOFER_KIND_END,
 };
 
@@ -95,6 +103,11 @@ enum gofer_kind {
 #define GOFER_SYNC_FILESYSTEM 1U
 #define GOFER_XATTR_CREATE 1U
 #define GOFER_XATTR_REPLACE 2U
+#define GOFER_REPORT_EXEC 1U
+#define GOFER_REPORT_DENIAL 2U
+#define GOFER_REPORT_LIMIT 4U
+/* The next report has more of this exec's arguments. */
+#define GOFER_REPORT_CONTINUES 8U
 
 /* In place of the nanoseconds of a time to set. */
 #define GOFER_TIME_NOW 1000000000U

@@ -1,0 +1,14 @@
+/* The audit log of the one sandbox that this process launches. Without --audit, none of this does anything.
+ */
+#pragma once
+
+#include "base/audit.h"
+
+/*
+ * The launcher's writer; never NULL. It is open once the options are finished. To let a Gofer write too, give
+ * it `fd` and `run` if audit_is_on.
+ */
+struct audit_log *run_log(void);
+
+/* The last record. Call it once the sandbox's processes are reaped, so that their usage is counted. */
+void run_log_exit(int status);
