@@ -13,6 +13,7 @@
 #define PREFIX "sentry: "
 
 bool log_unsupported_enabled;
+void (*log_sink)(const char *message);
 
 /* The length of the printable character that `bytes` starts with, or 0. */
 static size_t printable_length(const uint8_t *bytes, size_t available)
@@ -75,6 +76,10 @@ __attribute__((format(printf, 1, 0))) static void log_write(const char *format, 
 {
 	char message[MESSAGE_MAX_BYTES];
 	vsnprintf(message, sizeof message, format, arguments);
+	if (log_sink) {
+		log_sink(message);
+		return;
+	}
 
 	uint8_t buffer[sizeof PREFIX + ESCAPE_BYTES * sizeof message];
 	struct writer line = writer_over(buffer, sizeof buffer);

@@ -30,5 +30,8 @@ _Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 
 
 extern bool log_unsupported_enabled;
 
+/* If set, it gets each message, not yet escaped, in place of stderr. */
+extern void (*log_sink)(const char *message);
+
 /* Appends `message` to `line` with everything that a terminal would act on written as \xNN. */
 void log_escape(struct writer *line, struct bytes message);

@@ -48,12 +48,13 @@ int procfs_status(pid_t pid, struct process_status *out)
 		MINOR,
 		CHILD_MINOR,
 		MAJOR,
+		START = 18,
 		FIELD_COUNT
 	};
 	long long fields[FIELD_COUNT];
 	for (int i = 0; i < FIELD_COUNT; i++)
 		fields[i] = strtoll(rest, &rest, 10);
-	*out = (struct process_status){state,           fields[PARENT], fields[GROUP],
-	                               fields[SESSION], fields[MINOR],  fields[MAJOR]};
+	*out = (struct process_status){state,         fields[PARENT], fields[GROUP], fields[SESSION],
+	                               fields[MINOR], fields[MAJOR],  fields[START]};
 	return 0;
 }

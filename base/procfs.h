@@ -14,6 +14,7 @@ struct process_status {
 	pid_t session;
 	uint64_t minor_faults;
 	uint64_t major_faults;
+	uint64_t start_ticks; /* with the id, it names one process for as long as the host is up */
 };
 
 /* Opens /proc/PID/NAME for reading. */

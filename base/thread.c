@@ -5,7 +5,7 @@
 
 #include "base/math.h"
 
-#define MAX_THREADS 16
+#define MAX_THREADS 96
 #define THREAD_STACK_BYTES (512 * KIB)
 
 static struct thread {

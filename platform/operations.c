@@ -10,9 +10,25 @@ uint64_t platform_address_limit(void)
 	return platform_operations->address_limit();
 }
 
-int platform_thread_new(struct platform_thread **out)
+int platform_nursery_new(struct platform_nursery **out)
 {
-	return platform_operations->thread_new(out);
+	return platform_operations->nursery_new ? platform_operations->nursery_new(out) : -ENOTSUP;
+}
+
+void platform_nursery_free(struct platform_nursery *nursery)
+{
+	platform_operations->nursery_free(nursery);
+}
+
+unsigned platform_nursery_processes(const struct platform_nursery *nursery,
+                                    int32_t ids[PLATFORM_NURSERY_MAX_PROCESSES])
+{
+	return platform_operations->nursery_processes(nursery, ids);
+}
+
+int platform_thread_new(struct platform_nursery *nursery, struct platform_thread **out)
+{
+	return platform_operations->thread_new(nursery, out);
 }
 
 int platform_thread_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)

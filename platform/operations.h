@@ -38,6 +38,11 @@ struct platform_operations {
 	__typeof__(platform_copy_in) *copy_in;
 	__typeof__(platform_copy_out) *copy_out;
 
+	/* A platform without nurseries leaves out all three. */
+	__typeof__(platform_nursery_new) *nursery_new;
+	__typeof__(platform_nursery_free) *nursery_free;
+	__typeof__(platform_nursery_processes) *nursery_processes;
+
 	/* Writes plain XSAVE state. */
 	int (*fpu_get)(struct platform_thread *thread, void *image);
 	/* The image has been checked. */

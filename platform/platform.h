@@ -20,6 +20,7 @@
 #include "base/error.h"
 #include "base/owned.h"
 
+struct platform_nursery;
 struct platform_space;
 struct platform_thread;
 
@@ -39,10 +40,27 @@ struct platform_range {
 	uint64_t length;
 };
 
+/*
+ * Nurseries. Every address space of a nursery descends from its few host processes, so a host cgroup into
+ * which they have been moved holds all that is made afterwards.
+ */
+
+#define PLATFORM_NURSERY_MAX_PROCESSES 8
+
+/* Blocks. -ENOTSUP on a platform whose address spaces are not host processes. */
+MUST_CHECK int platform_nursery_new(struct platform_nursery **out);
+/* Nothing may be making a thread from it. Those that it has made live on. */
+void platform_nursery_free(struct platform_nursery *nursery);
+DEFINE_OWNED(platform_nursery, platform_nursery_free)
+/* The ids of its processes, as the Sentry sees them. Returns how many. */
+unsigned platform_nursery_processes(const struct platform_nursery *nursery,
+                                    int32_t ids[PLATFORM_NURSERY_MAX_PROCESSES]);
+
 /* Threads */
 
-/* Blocks. Makes an empty address space and its first thread, whose FPU is in its initial state. */
-MUST_CHECK int platform_thread_new(struct platform_thread **out);
+/* Blocks. Makes an empty address space and its first thread, whose FPU is in its initial state. `nursery` may
+ * be NULL. */
+MUST_CHECK int platform_thread_new(struct platform_nursery *nursery, struct platform_thread **out);
 
 /* Blocks. Makes a thread with the parent's FPU state, in its address space or in a copy-on-write copy. */
 MUST_CHECK int platform_thread_clone(struct platform_thread *parent, bool share_memory,

@@ -83,3 +83,9 @@ int host_process_page_states(pid_t pid, struct platform_range range, uint8_t *st
 	                                       range.length / LX_PAGE_SIZE};
 	return warden_ask(request, states, request.page_count);
 }
+
+int host_process_footprint(pid_t pid, bool proportional, uint64_t *bytes)
+{
+	const enum warden_kind kind = proportional ? WARDEN_PROPORTIONAL_FOOTPRINT : WARDEN_FOOTPRINT;
+	return warden_ask((struct warden_request){.kind = kind, .pid = pid}, bytes, sizeof *bytes);
+}

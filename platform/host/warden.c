@@ -62,6 +62,19 @@ static int memory_usage_write(const struct warden_request *request, struct write
 	return 0;
 }
 
+static int footprint_write(const struct warden_request *request, struct writer *reply)
+{
+	char text[4096];
+	TRY(procfs_read(request->pid, "status", text, sizeof text));
+	const int64_t tables_kib = procfs_field(text, "\nVmPTE:");
+	int64_t pages_kib = procfs_field(text, "\nRssAnon:") + procfs_field(text, "\nVmSwap:");
+	if (request->kind == WARDEN_PROPORTIONAL_FOOTPRINT &&
+	    procfs_read(request->pid, "smaps_rollup", text, sizeof text) == 0)
+		pages_kib = procfs_field(text, "\nPss_Anon:") + procfs_field(text, "\nSwapPss:");
+	writer_u64(reply, (tables_kib + pages_kib) * KIB);
+	return 0;
+}
+
 static int page_states_write(const struct warden_request *request, struct writer *reply)
 {
 	uint64_t entries[PLATFORM_PAGE_STATES_MAX] = {0};
@@ -133,6 +146,9 @@ static int request_serve(int socket)
 		return reply_send(socket, &request, memory_usage_write);
 	case WARDEN_PAGE_STATES:
 		return reply_send(socket, &request, page_states_write);
+	case WARDEN_FOOTPRINT:
+	case WARDEN_PROPORTIONAL_FOOTPRINT:
+		return reply_send(socket, &request, footprint_write);
 	default:
 		return -EBADMSG;
 	}

@@ -12,12 +12,14 @@
 
 /* A reply is `i32 zero or negative errno | on success, what follows the arrow`. */
 enum warden_kind {
-	WARDEN_INTERRUPT,    /* no reply */
-	WARDEN_KILL,         /* no reply */
-	WARDEN_KILL_GROUP,   /* no reply */
-	WARDEN_CPU_CLOCKS,   /* -> u64 for each enum cpu_clock */
-	WARDEN_MEMORY_USAGE, /* -> u64 for each member of struct memory_usage */
-	WARDEN_PAGE_STATES,  /* -> u8 for each page */
+	WARDEN_INTERRUPT,              /* no reply */
+	WARDEN_KILL,                   /* no reply */
+	WARDEN_KILL_GROUP,             /* no reply */
+	WARDEN_CPU_CLOCKS,             /* -> u64 for each enum cpu_clock */
+	WARDEN_MEMORY_USAGE,           /* -> u64 for each member of struct memory_usage */
+	WARDEN_PAGE_STATES,            /* -> u8 for each page */
+	WARDEN_FOOTPRINT,              /* -> u64 */
+	WARDEN_PROPORTIONAL_FOOTPRINT, /* -> u64 */
 };
 
 #define WARDEN_MAX_REPLY_BYTES (sizeof(int32_t) + PLATFORM_PAGE_STATES_MAX)

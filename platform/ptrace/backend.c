@@ -6,10 +6,8 @@
 #include "base/fiber.h"
 #include "base/host.h"
 #include "platform/ptrace/x86_64/tracee.h"
+#include "platform/stub/nursery.h"
 #include "platform/stub/template.h"
-
-static struct platform_thread *template;
-static struct fiber_mutex template_mutex;
 
 /* A thread without a stub, in `shared` or else in a new space. */
 static int tracee_new(struct platform_space *shared, struct platform_thread **out)
@@ -51,8 +49,7 @@ static int backend_start(void)
 	if (result < 0)
 		return template_abandon(pid, result);
 	TRY(stub_adopt(thread, pid));
-	thread->is_template = true;
-	template = TAKE(thread);
+	nursery_add_template(TAKE(thread));
 	return 0;
 }
 
@@ -76,12 +73,6 @@ static int thread_clone(struct platform_thread *parent, bool share_memory, struc
 	return 0;
 }
 
-static int thread_new(struct platform_thread **out)
-{
-	FIBER_MUTEX_HOLD(&template_mutex);
-	return thread_clone(template, false, out);
-}
-
 static void thread_stopped(struct platform_thread *thread, int signal_number)
 {
 	if (!thread)
@@ -93,7 +84,6 @@ static void thread_stopped(struct platform_thread *thread, int signal_number)
 
 const struct stub_backend ptrace_backend = {
         .start = backend_start,
-        .thread_new = thread_new,
         .thread_clone = thread_clone,
         .run = tracee_run,
         .call = tracee_call,

@@ -9,9 +9,10 @@
 #include "platform/seccomp/birth.h"
 #include "platform/seccomp/notify.h"
 #include "platform/seccomp/x86_64/frame.h"
+#include "platform/stub/nursery.h"
 #include "platform/stub/template.h"
 
-#define MAX_LANES 8
+#define MAX_LANES PLATFORM_NURSERY_MAX_PROCESSES
 #define TEMPLATE_SLOT 1
 #define TEMPLATE_POLL_NS (20 * NS_PER_US)
 #define NO_RESULT INT64_MIN
@@ -70,8 +71,7 @@ static int lane_make(struct lane *lane)
 	if (lane->listener < 0)
 		return template_abandon(pid, lane->listener);
 	TRY(stub_adopt(template, pid));
-	template->is_template = true;
-	lane->template = TAKE(template);
+	nursery_add_template(TAKE(template));
 	lane->notified = notification_route;
 	TAILQ_INIT(&lane->ringing);
 	return 0;
@@ -104,7 +104,7 @@ static int backend_start(void)
 	return 0;
 }
 
-static int thread_new(struct platform_thread **out)
+static unsigned template_choose(void)
 {
 	/* In turn among the least busy, so that the stages of a pipeline part. */
 	static unsigned turn;
@@ -113,14 +113,12 @@ static int thread_new(struct platform_thread **out)
 		if (lanes[i].running < lane->running)
 			lane = &lanes[i];
 
-	FIBER_MUTEX_HOLD(&lane->template_mutex);
-	TRY(stub_await(lane->template, &seccomp_thread_of(lane->template)->parked));
-	return birth_clone(lane->template, false, out);
+	return lane - lanes;
 }
 
 const struct stub_backend seccomp_backend = {
         .start = backend_start,
-        .thread_new = thread_new,
+        .template_choose = template_choose,
         .thread_clone = birth_clone,
         .run = seccomp_thread_run,
         .call = seccomp_thread_call,

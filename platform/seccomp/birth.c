@@ -91,6 +91,7 @@ static int child_start(struct seccomp_thread *parent, struct seccomp_thread *chi
 int birth_clone(struct platform_thread *parent, bool share_memory, struct platform_thread **out)
 {
 	struct seccomp_thread *from = seccomp_thread_of(parent);
+	TRY(stub_await(parent, &from->parked)); /* a template may still be starting */
 	OWNED(platform_space) *copy = NULL;
 	OWNED(host_fd) memfd = {
 	        share_memory ? -1 : TRY(slots_space_new(seccomp_space_of(parent->space)->lane, &copy))};

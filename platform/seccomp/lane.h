@@ -15,8 +15,6 @@ struct lane {
 	unsigned running;                     /* threads that are in workload code */
 	TAILQ_HEAD(, seccomp_thread) ringing; /* whose ring is pending, the oldest first */
 	unsigned ringing_count;
-	struct platform_thread *template;
-	struct fiber_mutex template_mutex;
 	/* Called under the kernel lock. */
 	void (*notified)(struct lane *lane, const struct seccomp_notif *notification);
 };

@@ -29,6 +29,7 @@ const struct platform_operations stubs_operations = {
         .thread_doom = stubs_thread_doom,
         .thread_on_death = stubs_thread_on_death,
         .thread_kill = stub_expel,
+        .thread_footprint = stubs_thread_footprint,
         .thread_cpu_time = stubs_thread_cpu_time,
         .thread_memory_usage = stubs_thread_memory_usage,
         .thread_page_states = stubs_thread_page_states,
@@ -42,6 +43,9 @@ const struct platform_operations stubs_operations = {
         .compare_and_swap = stubs_compare_and_swap,
         .copy_in = stubs_copy_in,
         .copy_out = stubs_copy_out,
+        .nursery_new = stubs_nursery_new,
+        .nursery_free = stubs_nursery_free,
+        .nursery_processes = stubs_nursery_processes,
         .fpu_get = stubs_fpu_get,
         .fpu_set = stubs_fpu_set,
 };

@@ -33,3 +33,7 @@ __typeof__(platform_residency) stubs_residency;
 __typeof__(platform_compare_and_swap) stubs_compare_and_swap;
 __typeof__(platform_copy_in) stubs_copy_in;
 __typeof__(platform_copy_out) stubs_copy_out;
+__typeof__(platform_thread_footprint) stubs_thread_footprint;
+__typeof__(platform_nursery_new) stubs_nursery_new;
+__typeof__(platform_nursery_free) stubs_nursery_free;
+__typeof__(platform_nursery_processes) stubs_nursery_processes;

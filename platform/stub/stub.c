@@ -212,7 +212,7 @@ static void usage_record(struct platform_thread *thread, const struct rusage *us
 
 static void stub_reaped(struct platform_thread *thread, const struct rusage *usage)
 {
-	if (thread->is_template)
+	if (thread->is_vital)
 		log_fatal("a template stub was killed");
 	RB_REMOVE(stub_tree, &stubs, thread);
 	stub_count--;

@@ -35,7 +35,7 @@ struct platform_thread {
 	bool killed; /* on the Sentry's order */
 	bool reaped;
 	bool freed;
-	bool is_template;
+	bool is_vital;                   /* a template of the whole sandbox */
 	bool may_have_stray;             /* it was allowed to clone, and the child has not been met */
 	struct platform_thread *newborn; /* a child that has no task yet, and is doomed along with it */
 	struct fiber *waiter;
@@ -55,7 +55,7 @@ struct platform_thread {
 struct stub_backend {
 	/* Forks the templates, before the Sentry is confined. Leaves nothing behind if it fails. */
 	int (*start)(void);
-	int (*thread_new)(struct platform_thread **out);
+
 	int (*thread_clone)(struct platform_thread *parent, bool share_memory, struct platform_thread **out);
 	int (*run)(struct platform_thread *thread, struct registers *registers, struct trap *trap);
 	/* Returns what the stub says that the call returned. */
@@ -67,6 +67,8 @@ struct stub_backend {
 	/* The image has been checked. */
 	int (*fpu_set)(struct platform_thread *thread, const void *image);
 
+	/* Optional: which template the next address space is to come from. */
+	unsigned (*template_choose)(void);
 	/* Optional. */
 	uint64_t (*direct_entry)(void);
 	/* Optional. `thread` is NULL for a child that was never adopted. */

@@ -1,6 +1,7 @@
 /* platform.h's threads, on stubs. */
 #include "base/math.h"
 #include "platform/host/process.h"
+#include "platform/stub/nursery.h"
 #include "platform/stub/operations.h"
 #include "platform/stub/spare.h"
 #include "platform/x86_64/fpu.h"
@@ -8,10 +9,10 @@
 #define HOLD_TIMEOUT_NS NS_PER_SECOND
 #define FIRST_REMINDER_NS (200 * NS_PER_US)
 
-int stubs_thread_new(struct platform_thread **out)
+int stubs_thread_new(struct platform_nursery *nursery, struct platform_thread **out)
 {
 	OWNED(platform_thread) *thread = NULL;
-	TRY(stub_backend->thread_new(&thread));
+	TRY(nursery_fork(nursery, &thread));
 	TRY(platform_fpu_reset(thread));
 	*out = TAKE(thread);
 	return 0;
@@ -146,4 +147,9 @@ struct cpu_time stubs_thread_cpu_time(struct platform_thread *thread)
 int stubs_thread_memory_usage(struct platform_thread *thread, struct memory_usage *out)
 {
 	return thread->reaped ? -ESRCH : host_process_memory_usage(thread->pid, out);
+}
+
+int stubs_thread_footprint(struct platform_thread *thread, bool proportional, uint64_t *bytes)
+{
+	return thread->reaped ? -ESRCH : host_process_footprint(thread->pid, proportional, bytes);
 }

@@ -222,7 +222,7 @@ int program_load(struct task *task, const struct program *program, const struct 
 	host_random(contents.random, sizeof contents.random);
 
 	struct platform_thread *thread;
-	TRY(platform_thread_new(&thread));
+	TRY(platform_thread_new(NULL, &thread));
 	const int result = load_into(task, &contents, thread, out);
 	if (result < 0)
 		platform_thread_free(thread);

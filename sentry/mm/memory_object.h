@@ -37,6 +37,8 @@ struct memory_object {
 	 * F_SEAL_FUTURE_WRITE). */
 	bool write_sealed;
 
+	bool is_overdrawn; /* see sentry/limits/mapped_file.h */
+
 	/* Kept by mm. */
 	uint64_t region_count;
 	uint64_t writable_region_count; /* shared regions that are or could be made writable */

@@ -112,7 +112,7 @@ struct workload workload_new(struct bytes code)
 	        .protection = PROT_READ | PROT_WRITE | PROT_EXEC,
 	        .host_fd = -1,
 	};
-	CHECK(platform_thread_new(&workload.thread) == 0);
+	CHECK(platform_thread_new(NULL, &workload.thread) == 0);
 	CHECK(platform_map(workload.thread, &pages) == 0);
 	workload_poke(&workload, CODE_ADDRESS, code.data, code.length);
 	return workload;
