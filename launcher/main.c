@@ -3,16 +3,18 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "launcher/run/run.h"
-#include "launcher/syscall_list.h"
+#include "launcher/options/spelling.h"
+#include "launcher/subcommands.h"
 #include "launcher/usage.h"
 
 static int subcommand_run(const char *name, char **arguments)
 {
-	if (strcmp(name, "run") == 0)
-		return run_main(arguments);
-	if (strcmp(name, "syscalls") == 0)
-		return syscall_list_main(arguments);
+	struct spelling spelling = {.typed = name};
+	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+		if (strcmp(name, subcommand->name) == 0)
+			return subcommand->main(arguments);
+		spelling_consider(&spelling, subcommand->name);
+	}
 	if (usage_is_asked_for(name) || strcmp(name, "help") == 0)
 		return usage_print();
 	if (strcmp(name, "--version") == 0) {
@@ -23,6 +25,10 @@ static int subcommand_run(const char *name, char **arguments)
 	if (name[0] == '-')
 		log_line("unknown option %s; the options of a sandbox go after 'run' (see 'sentry --help')",
 		         name);
+	else if (spelling_is_close(&spelling))
+		log_line("unknown subcommand '%s'; did you mean '%s'? To run it in a sandbox, use 'sentry "
+		         "run %s'",
+		         name, spelling.nearest, name);
 	else
 		log_line("unknown subcommand '%s'; to run it in a sandbox, use 'sentry run %s'", name, name);
 	return EXIT_OWN_FAILURE;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launcher/options/option.h"
+#include "launcher/options/workspace.h"
 #include "sentry/boot/description.h"
 
 #define DRAFT_MAX_HIDDEN_PATHS 256
@@ -26,6 +27,7 @@ struct draft {
 	const char *rootfs;         /* the same */
 	const char *current_folder; /* the same */
 	const char *home;           /* inside the sandbox */
+	struct workspace workspace;
 
 	/* Host files and folders, existing or not, that the file Gofer must hide in whichever mount shows
 	 * them. */

@@ -39,12 +39,14 @@ struct option {
 	bool repeats;
 	bool is_path; /* a leading ~ is expanded; a relative path starts from the current folder, in a policy
 	                 too */
-	bool hides_value; /* the value may be a secret given by mistake, so `origin` leaves it out */
-	int tag;          /* for the group's own use, where options share `apply` */
+	bool hides_value;    /* the value may be a secret given by mistake, so `origin` leaves it out */
+	bool is_flag_only;   /* it is no policy key */
+	const char *heading; /* in --help, if that is not the group's title */
+	int tag;             /* for the group's own use, where options share `apply` */
 };
 
 struct option_group {
-	const char *title; /* the heading in --help, such as "Network" */
+	const char *title; /* the heading in --help, such as "Network"; groups may share one */
 	const struct option *options;
 	size_t option_count;
 	size_t settings_bytes; /* the settings start zeroed, and last as long as the description */

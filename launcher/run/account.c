@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
 #include "launcher/host_file.h"
-#include "launcher/refuse.h"
 
 #define ACCOUNT_FILE_MAX_BYTES (16 << 20)
 
@@ -101,40 +101,56 @@ struct account account_of_caller(struct string_pool *pool)
 	return account;
 }
 
-static int user_parse(struct string_pool *pool, const char *root, const char *user, struct account *out)
+static int user_parse(const struct option_use *use, const char *root, const char *user, struct account *out)
 {
 	uint32_t id;
-	if (user[0] && user_find(pool, root, user, out))
+	if (user[0] && user_find(use->pool, root, user, out))
 		return 0;
 	if (strcmp(user, "root") == 0)
 		*out = (struct account){.name = "root", .home = "/root"};
 	else if (id_parse(user, &id))
 		*out = (struct account){.user_id = id, .group_id = id};
 	else
-		return REFUSE("--user: there is no user '%s' in the sandbox's /etc/passwd; "
-		              "give a name from it, or a number below %u",
-		              user, UINT32_MAX);
+		return OPTION_REFUSE(use,
+		                     "there is no user '%s' in the sandbox's /etc/passwd; "
+		                     "give a name from it, or a number below %u",
+		                     user, UINT32_MAX);
 	return 0;
 }
 
-static int group_parse(struct string_pool *pool, const char *root, const char *group, uint32_t *out)
+static int group_parse(const struct option_use *use, const char *root, const char *group, uint32_t *out)
 {
 	struct entry entry;
-	if (id_parse(group, out) || (group[0] && entry_find(pool, root, "/etc/group", group, &entry) &&
+	if (id_parse(group, out) || (group[0] && entry_find(use->pool, root, "/etc/group", group, &entry) &&
 	                             id_parse(entry.fields[FIELD_ID], out)))
 		return 0;
-	return REFUSE("--user: there is no group '%s' in the sandbox's /etc/group; "
-	              "give a name from it, or a number below %u",
-	              group, UINT32_MAX);
+	return OPTION_REFUSE(use,
+	                     "there is no group '%s' in the sandbox's /etc/group; "
+	                     "give a name from it, or a number below %u",
+	                     group, UINT32_MAX);
 }
 
-int account_parse(struct string_pool *pool, const char *root, const char *text, struct account *out)
+int account_parse(const struct option_use *use, const char *root, struct account *out)
 {
+	const char *text = use->value;
 	const size_t user_length = strcspn(text, ":");
 	struct account account;
-	TRY(user_parse(pool, root, string_pool_printf(pool, "%.*s", (int)user_length, text), &account));
+	TRY(user_parse(use, root, string_pool_printf(use->pool, "%.*s", (int)user_length, text), &account));
 	if (text[user_length])
-		TRY(group_parse(pool, root, text + user_length + 1, &account.group_id));
+		TRY(group_parse(use, root, text + user_length + 1, &account.group_id));
 	*out = account;
 	return 0;
+}
+
+const char *account_home_of(struct string_pool *pool, const char *user_name)
+{
+	struct account account;
+	return user_find(pool, "/", user_name, &account) && account.home[0] == '/' ? account.home : NULL;
+}
+
+const char *account_home_of_caller(struct string_pool *pool)
+{
+	const char *home = getenv("HOME");
+	return home && home[0] == '/' ? home
+	                              : account_home_of(pool, string_pool_printf(pool, "%u", geteuid()));
 }

@@ -1,11 +1,9 @@
 #include "launcher/run/environment.h"
 
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/containers.h"
-#include "base/memory.h"
-#include "launcher/refuse.h"
 
 /* By name, since a secret could be kept under any other that starts with LC_. */
 static const char *const inherited_names[] = {
@@ -14,55 +12,44 @@ static const char *const inherited_names[] = {
         "LC_MESSAGES", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LC_ADDRESS",
 };
 
-/* HOME and USER. */
-#define ACCOUNT_VARIABLE_COUNT 2
-
-static bool variable_has_name(const char *variable, const char *name, size_t name_length)
+int environment_option_check(const struct option_use *use)
 {
-	return strncmp(variable, name, name_length) == 0 && variable[name_length] == '=';
+	const size_t name_length = strcspn(use->value, "=");
+	if (name_length == 0)
+		return OPTION_REFUSE(use, "the name is empty; use NAME[=VALUE]");
+	const size_t first_word_length = strcspn(use->value, " \t\r\n,");
+	if (first_word_length < name_length)
+		return OPTION_REFUSE(use,
+		                     "the name '%.*s' goes on after a space or a comma; give one NAME or "
+		                     "NAME=VALUE at a time",
+		                     (int)first_word_length, use->value);
+	return 0;
 }
 
-static void variable_set(struct string_list *list, const char *variable)
+static int variable_inherit(struct draft *draft, const char *name)
 {
-	const size_t name_length = strcspn(variable, "=");
-	uint32_t index = 0;
-	while (index < list->count && !variable_has_name(list->strings[index], variable, name_length))
-		index++;
-	list->strings[index] = variable;
-	list->count += index == list->count;
+	const char *value = getenv(name);
+	return value ? draft_variable_set(draft, name, value) : 0;
 }
 
-static void variable_inherit(struct string_list *list, const char *name)
+static int option_follow(struct draft *draft, const char *given)
 {
-	for (char **variable = environ; *variable; variable++) {
-		if (variable_has_name(*variable, name, strlen(name))) {
-			variable_set(list, *variable);
-			return;
-		}
-	}
+	const char *equals = strchr(given, '=');
+	if (!equals)
+		return variable_inherit(draft, given);
+	return draft_variable_set(
+	        draft, string_pool_printf(draft->pool, "%.*s", (int)(equals - given), given), equals + 1);
 }
 
-int environment_build(struct string_pool *pool, const struct run_options *options, const char *home,
-                      const char *user_name, struct string_list *out)
+int environment_build(const struct run_settings *settings, struct account user, struct draft *draft)
 {
-	const size_t capacity =
-	        ARRAY_SIZE(inherited_names) + ACCOUNT_VARIABLE_COUNT + options->variable_count;
-	struct string_list list = {.strings = memory_array(capacity + 1, sizeof *list.strings)};
-	if (!list.strings)
-		return REFUSE("out of memory");
-
 	for (size_t i = 0; i < ARRAY_SIZE(inherited_names); i++)
-		variable_inherit(&list, inherited_names[i]);
-	variable_set(&list, string_pool_printf(pool, "HOME=%s", home));
-	if (user_name)
-		variable_set(&list, string_pool_printf(pool, "USER=%s", user_name));
+		TRY(variable_inherit(draft, inherited_names[i]));
+	TRY(draft_variable_set(draft, "HOME", user.home));
+	if (user.name)
+		TRY(draft_variable_set(draft, "USER", user.name));
 
-	for (uint32_t i = 0; i < options->variable_count; i++) {
-		if (strchr(options->variables[i], '='))
-			variable_set(&list, options->variables[i]);
-		else
-			variable_inherit(&list, options->variables[i]);
-	}
-	*out = list;
+	for (uint32_t i = 0; i < settings->variable_count; i++)
+		TRY(option_follow(draft, settings->variables[i]->value));
 	return 0;
 }

@@ -33,11 +33,18 @@ static const struct mount_description private_mounts[] = {
 };
 
 struct layout {
-	struct string_pool *pool;
-	const struct layout_request *request;
-	struct description *description;
-	const char *current_folder; /* NULL if it was removed */
+	struct account user;
+	struct draft *draft;
 };
+
+/* The value of --ro, --rw or --overlay. */
+struct shared_path {
+	const char *path;
+	const char *destination; /* as given, or else the path made absolute */
+};
+
+_Static_assert(RUN_MAX_MOUNT_OPTIONS < WORKSPACE_MAX_FOLDERS,
+               "any mount may be writable, and the current folder too");
 
 static bool is_system_folder(const char *path)
 {
@@ -71,104 +78,77 @@ const char *layout_choose_home(struct string_pool *pool, const char *wanted, str
 	return string_pool_printf(pool, "/home/%u", user.user_id);
 }
 
-static struct mount_description *mount_find(const struct layout *layout, const char *destination)
+static int user_tmpfs_add(const struct layout *layout, const char *destination, uint32_t mode)
 {
-	for (uint32_t i = 0; i < layout->description->container.mount_count; i++)
-		if (strcmp(layout->description->container.mounts[i].destination, destination) == 0)
-			return &layout->description->container.mounts[i];
-	return NULL;
-}
-
-/* Replaces any mount at the same place, and keeps each mount before those beneath it. */
-static void mount_add(struct layout *layout, struct mount_description mount)
-{
-	struct description *description = layout->description;
-	struct mount_description *place = mount_find(layout, mount.destination);
-	if (!place) {
-		CHECK(description->container.mount_count < DESCRIPTION_MAX_MOUNTS);
-		struct mount_description *end =
-		        &description->container.mounts[description->container.mount_count++];
-		place = description->container.mounts;
-		while (place < end && !path_is_within(place->destination, mount.destination))
-			place++;
-		memmove(place + 1, place, (end - place) * sizeof *place);
-	}
-	*place = mount;
-}
-
-static void user_tmpfs_add(struct layout *layout, const char *destination, uint32_t mode)
-{
-	mount_add(layout, (struct mount_description){MOUNT_TMPFS, destination, .mode = mode,
-	                                             .user_id = layout->request->user.user_id,
-	                                             .group_id = layout->request->user.group_id});
+	return draft_mount_add(layout->draft,
+	                       (struct mount_description){MOUNT_TMPFS, destination, .mode = mode,
+	                                                  .user_id = layout->user.user_id,
+	                                                  .group_id = layout->user.group_id});
 }
 
 /* A link such as /bin -> usr/bin stays a link, if it leads to something that is shared. */
-static void system_folder_add(struct layout *layout, const char *folder)
+static int system_folder_add(struct draft *draft, const char *folder)
 {
 	const char *resolved;
-	if (path_resolve_on_host(layout->pool, folder, &resolved) < 0)
-		return;
+	if (path_resolve_on_host(draft->pool, folder, &resolved) < 0)
+		return 0;
 
 	if (strcmp(folder, resolved) != 0 && strcmp(folder, "/usr") != 0 && path_is_within(resolved, "/usr"))
-		mount_add(layout,
-		          (struct mount_description){MOUNT_SYMLINK, folder, .link_target = resolved + 1});
-	else
-		mount_add(layout,
-		          (struct mount_description){MOUNT_OVERLAY, folder, resolved, .system = true});
+		return draft_mount_add(draft, (struct mount_description){MOUNT_SYMLINK, folder,
+		                                                         .link_target = resolved + 1});
+	return draft_mount_add(draft,
+	                       (struct mount_description){MOUNT_OVERLAY, folder, resolved, .system = true});
 }
 
-static int host_path_check(struct layout *layout, const char *option, const char *path, const char **resolved)
+/* Returns the type of the file. */
+static int host_path_find(const struct draft *draft, const struct option_use *use, const char *path,
+                          const char **resolved)
 {
-	const int error = path_resolve_on_host(layout->pool, path, resolved);
+	TRY(workspace_path_check(&draft->workspace, use, path));
+	const int error = path_resolve_on_host(draft->pool, path, resolved);
 	if (error == -ENOENT)
-		return REFUSE("%s %s: no such file or folder on the host; create it or correct the path",
-		              option, path);
-	if (error < 0)
-		return REFUSE("%s %s: %s; give a path that you can reach", option, path, error_text(error));
-
+		return OPTION_REFUSE(use,
+		                     "no such file or folder on the host; create it or correct the path");
 	struct stat status;
-	if (stat(*resolved, &status) < 0)
-		return REFUSE("%s %s: %s; give a path that you can reach", option, path, error_text(-errno));
-	if (S_ISDIR(status.st_mode))
-		return 0;
-	if (strcmp(option, "--rootfs") == 0)
-		return REFUSE("%s %s: not a folder; give the folder that holds it", option, path);
-	if (!S_ISREG(status.st_mode))
-		return REFUSE(
-		        "%s %s: sockets, FIFOs and devices cannot be shared; give a folder or a regular file",
-		        option, path);
+	if (error < 0 || stat(*resolved, &status) < 0)
+		return OPTION_REFUSE(use, "%s; give a path that you can reach",
+		                     error_text(error < 0 ? error : -errno));
+	return (int)(status.st_mode & S_IFMT);
+}
+
+int layout_find_root(const struct run_settings *settings, struct draft *draft)
+{
+	const struct option_use *use = settings->rootfs;
+	if (use && TRY(host_path_find(draft, use, use->value, &draft->rootfs)) != S_IFDIR)
+		return OPTION_REFUSE(use, "not a folder; give the folder that holds it");
 	return 0;
 }
 
-static int root_add(struct layout *layout)
+static int root_add(struct draft *draft)
 {
-	const char *rootfs = layout->request->options->rootfs;
-	if (rootfs) {
-		TRY(host_path_check(layout, "--rootfs", rootfs, &rootfs));
-		mount_add(layout, (struct mount_description){MOUNT_OVERLAY, "/", .host_path = rootfs});
-		return 0;
-	}
+	if (draft->rootfs)
+		return draft_mount_add(
+		        draft, (struct mount_description){MOUNT_OVERLAY, "/", .host_path = draft->rootfs});
 
-	mount_add(layout, (struct mount_description){MOUNT_TMPFS, "/", .mode = MODE_PUBLIC});
+	TRY(draft_mount_add(draft, (struct mount_description){MOUNT_TMPFS, "/", .mode = MODE_PUBLIC}));
 	for (size_t i = 0; i < ARRAY_SIZE(system_folders); i++)
-		system_folder_add(layout, system_folders[i]);
-	mount_add(layout, (struct mount_description){MOUNT_SYMLINK, "/var/run", .link_target = "/run"});
-	return 0;
+		TRY(system_folder_add(draft, system_folders[i]));
+	return draft_mount_add(draft,
+	                       (struct mount_description){MOUNT_SYMLINK, "/var/run", .link_target = "/run"});
 }
 
-static void private_folders_add(struct layout *layout)
+static int private_folders_add(const struct layout *layout)
 {
-	user_tmpfs_add(layout, layout->request->user.home, MODE_PRIVATE);
-	user_tmpfs_add(layout, "/run", MODE_PUBLIC);
+	TRY(user_tmpfs_add(layout, layout->user.home, MODE_PRIVATE));
+	TRY(user_tmpfs_add(layout, "/run", MODE_PUBLIC));
 	for (size_t i = 0; i < ARRAY_SIZE(private_mounts); i++)
-		mount_add(layout, private_mounts[i]);
+		TRY(draft_mount_add(layout->draft, private_mounts[i]));
+	return 0;
 }
 
 /* Whoever shares /var or /home means all of it, and there may be no place in it to mount on. */
-static void private_folders_remove(struct layout *layout, const char *folder)
+static void private_folders_remove(struct description *description, const char *folder)
 {
-	struct description *description = layout->description;
 	uint32_t kept = 0;
 	for (uint32_t i = 0; i < description->container.mount_count; i++) {
 		const struct mount_description *mount = &description->container.mounts[i];
@@ -178,137 +158,164 @@ static void private_folders_remove(struct layout *layout, const char *folder)
 	description->container.mount_count = kept;
 }
 
-static bool current_folder_holds(const struct layout *layout, const char *home)
+static bool current_folder_holds(const struct draft *draft, const char *home)
 {
 	const char *resolved;
-	return home && home[0] == '/' && path_resolve_on_host(layout->pool, home, &resolved) == 0 &&
-	       path_is_within(resolved, layout->current_folder);
+	return home && home[0] == '/' && path_resolve_on_host(draft->pool, home, &resolved) == 0 &&
+	       path_is_within(resolved, draft->current_folder);
 }
 
 /* NULL if there is none. */
-static const char *reason_not_to_share(const struct layout *layout)
+static const char *reason_not_to_share(const struct draft *draft)
 {
-	if (strcmp(layout->current_folder, "/") == 0)
+	if (!draft->current_folder)
+		return "cannot be reached";
+	if (strcmp(draft->current_folder, "/") == 0)
 		return "is the host's whole filesystem";
-	if (current_folder_holds(layout, getenv("HOME")) ||
-	    current_folder_holds(layout, layout->request->caller.home))
+	if (current_folder_holds(draft, getenv("HOME")) ||
+	    current_folder_holds(draft, account_of_caller(draft->pool).home))
 		return "is or holds your home folder";
-	if (is_system_folder(layout->current_folder))
+	if (is_system_folder(draft->current_folder))
 		return "is a system folder";
-	if (is_in_kernel_folder(layout->current_folder))
+	if (is_in_kernel_folder(draft->current_folder))
 		return "belongs to the host's kernel";
 	return NULL;
 }
 
-static int destination_check(struct layout *layout, const struct mount_option *option,
-                             const char *destination, const char **out)
+/* A path in the sandbox, where ~ is the sandbox's home. */
+static const char *home_expand(const struct draft *draft, const char *path)
 {
+	const bool starts_at_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
+	return starts_at_home ? string_pool_printf(draft->pool, "%s%s", draft->home, path + 1) : path;
+}
+
+static int destination_check(const struct draft *draft, const struct option_use *use, const char *destination,
+                             const char **out)
+{
+	destination = home_expand(draft, destination);
 	if (destination[0] != '/')
-		return REFUSE("%s %s: the destination is not an absolute path; start it with /", option->name,
-		              option->value);
-	*out = path_normalise(layout->pool, "/", destination);
+		return OPTION_REFUSE(use, "the destination is not an absolute path; start it with /");
+	*out = path_normalise(draft->pool, "/", destination);
 	if (strcmp(*out, "/") == 0)
-		return REFUSE(
-		        "%s %s: cannot mount over the sandbox's root; use --rootfs, or another destination",
-		        option->name, option->value);
+		return OPTION_REFUSE(
+		        use, "cannot mount over the sandbox's root; use --rootfs, or another destination");
 	if (strcmp(*out, "/dev") == 0 || strcmp(*out, "/dev/pts") == 0)
-		return REFUSE("%s %s: the sandbox needs its own %s; choose another destination", option->name,
-		              option->value, *out);
+		return OPTION_REFUSE(use, "the sandbox needs its own %s; choose another destination", *out);
 	return 0;
 }
 
 /* PATH alone appears under the name that the caller used, even if that goes through a link on the host. */
-static int shared_option_add(struct layout *layout, const struct mount_option *option)
+static struct shared_path shared_path_split(const struct draft *draft, const char *value)
 {
-	const char *colon = strrchr(option->value, ':');
-	const bool has_destination = colon && (colon[1] == '/' || access(option->value, F_OK) < 0);
-	const int path_length = has_destination ? colon - option->value : (int)strlen(option->value);
-	const char *path = string_pool_printf(layout->pool, "%.*s", path_length, option->value);
-	if (!path[0])
-		return REFUSE("%s %s: the host path is empty; use %s PATH[:DEST]", option->name,
-		              option->value, option->name);
-
-	struct mount_description mount = {.kind = option->flag == MOUNT_FLAG_OVERLAY ? MOUNT_OVERLAY
-	                                                                             : MOUNT_SHARED,
-	                                  .read_only = option->flag == MOUNT_FLAG_RO};
-	TRY(host_path_check(layout, option->name, path, &mount.host_path));
-
-	const char *base = layout->current_folder ? layout->current_folder : "/";
-	const char *destination = has_destination ? colon + 1 : path_normalise(layout->pool, base, path);
-	TRY(destination_check(layout, option, destination, &mount.destination));
-	private_folders_remove(layout, mount.destination);
-	mount_add(layout, mount);
-	return 0;
+	const char *colon = strrchr(value, ':');
+	if (colon && (colon[1] == '/' || colon[1] == '~' || access(value, F_OK) < 0))
+		return (struct shared_path){
+		        string_pool_printf(draft->pool, "%.*s", (int)(colon - value), value), colon + 1};
+	const char *base = draft->current_folder ? draft->current_folder : "/";
+	return (struct shared_path){value, path_normalise(draft->pool, base, value)};
 }
 
-static int tmpfs_option_add(struct layout *layout, const struct mount_option *option)
+static int shared_option_add(struct draft *draft, const struct option_use *use)
+{
+	const struct shared_path shared = shared_path_split(draft, use->value);
+	if (!shared.path[0])
+		return OPTION_REFUSE(use, "the host path is empty; use PATH[:DEST]");
+
+	struct mount_description mount = {.kind = use->option->tag == MOUNT_FLAG_OVERLAY ? MOUNT_OVERLAY
+	                                                                                 : MOUNT_SHARED,
+	                                  .read_only = use->option->tag == MOUNT_FLAG_RO};
+	const int type = TRY(host_path_find(draft, use, shared.path, &mount.host_path));
+	if (type != S_IFDIR && type != S_IFREG)
+		return OPTION_REFUSE(
+		        use, "sockets, FIFOs and devices cannot be shared; give a folder or a regular file");
+
+	TRY(destination_check(draft, use, shared.destination, &mount.destination));
+	private_folders_remove(draft->description, mount.destination);
+	return draft_mount_add(draft, mount);
+}
+
+static int tmpfs_option_add(const struct layout *layout, const struct option_use *use)
 {
 	const char *destination;
-	TRY(destination_check(layout, option, option->value, &destination));
-	user_tmpfs_add(layout, destination, MODE_SCRATCH);
-	return 0;
+	TRY(destination_check(layout->draft, use, use->value, &destination));
+	return user_tmpfs_add(layout, destination, MODE_SCRATCH);
 }
 
 /* Whether an option brought the current folder in at its own path. */
-static bool current_folder_is_visible(const struct layout *layout)
+static bool current_folder_is_visible(const struct draft *draft)
 {
 	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < layout->description->container.mount_count; i++)
-		if (path_is_within(layout->current_folder,
-		                   layout->description->container.mounts[i].destination))
-			nearest = &layout->description->container.mounts[i];
+	for (uint32_t i = 0; i < draft->description->container.mount_count; i++)
+		if (path_is_within(draft->current_folder,
+		                   draft->description->container.mounts[i].destination))
+			nearest = &draft->description->container.mounts[i];
 	return nearest && mount_is_from_host(nearest) && !nearest->system &&
 	       strcmp(nearest->host_path, nearest->destination) == 0;
 }
 
-static const char *starting_folder(const struct layout *layout, const char *reason)
+static const char *starting_folder(const struct draft *draft, const char *workdir, const char *reason)
 {
-	const char *home = layout->request->user.home;
-	if (layout->current_folder && (!reason || current_folder_is_visible(layout)))
-		return layout->current_folder;
+	if (!reason || (draft->current_folder && current_folder_is_visible(draft)))
+		return draft->current_folder;
 
-	const char *workdir = layout->request->options->workdir;
-	if (workdir && workdir[0] == '/')
-		return home;
-	if (layout->current_folder)
+	if (workdir[0] == '/' || draft->front_end == FRONT_END_CHECK)
+		return draft->home;
+	if (draft->current_folder)
 		log_line("the current folder, %s, is not shared because it %s; starting in an empty %s "
 		         "(change to a project's folder, or share one with --rw)",
-		         layout->current_folder, reason, home);
+		         draft->current_folder, reason, draft->home);
 	else
-		log_line("the current folder cannot be reached; starting in an empty %s", home);
-	return home;
+		log_line("the current folder %s; starting in an empty %s", reason, draft->home);
+	return draft->home;
 }
 
-int layout_build(struct string_pool *pool, const struct layout_request *request,
-                 struct description *description)
+void layout_find_workspace(const struct run_settings *settings, struct draft *draft)
 {
+	IGNORE(path_resolve_on_host(draft->pool, ".", &draft->current_folder));
+	struct workspace *workspace = &draft->workspace;
+	workspace->count = 0;
+
+	bool holds_current_folder = !reason_not_to_share(draft);
+	for (uint32_t i = 0; i < settings->mount_count; i++) {
+		const struct option_use *use = settings->mounts[i];
+		const struct shared_path shared = shared_path_split(draft, use->value);
+		if (holds_current_folder && !use->is_from_policy &&
+		    strcmp(shared.destination, draft->current_folder) == 0)
+			holds_current_folder = false;
+		if (use->option->tag == MOUNT_FLAG_RW &&
+		    path_resolve_on_host(draft->pool, shared.path, &workspace->folders[workspace->count]) ==
+		            0)
+			workspace->count++;
+	}
+	if (holds_current_folder)
+		workspace->folders[workspace->count++] = draft->current_folder;
+}
+
+int layout_build(const struct run_settings *settings, struct account user, struct draft *draft)
+{
+	struct description *description = draft->description;
 	description->container.mounts =
 	        memory_array(DESCRIPTION_MAX_MOUNTS, sizeof *description->container.mounts);
 	if (!description->container.mounts)
 		return REFUSE("out of memory");
 
-	struct layout layout = {.pool = pool, .request = request, .description = description};
-	TRY(root_add(&layout));
-	private_folders_add(&layout);
+	const struct layout layout = {user, draft};
+	TRY(root_add(draft));
+	TRY(private_folders_add(&layout));
+	const char *reason = reason_not_to_share(draft);
+	if (!reason)
+		TRY(draft_mount_add(draft, (struct mount_description){MOUNT_SHARED, draft->current_folder,
+		                                                      .host_path = draft->current_folder}));
 
-	const char *reason = NULL;
-	if (path_resolve_on_host(pool, ".", &layout.current_folder) == 0) {
-		reason = reason_not_to_share(&layout);
-		if (!reason)
-			mount_add(&layout, (struct mount_description){MOUNT_SHARED, layout.current_folder,
-			                                              .host_path = layout.current_folder});
-	}
+	for (uint32_t i = 0; i < settings->mount_count; i++)
+		if (settings->mounts[i]->option->tag != MOUNT_FLAG_TMPFS)
+			TRY(shared_option_add(draft, settings->mounts[i]));
+	for (uint32_t i = 0; i < settings->mount_count; i++)
+		if (settings->mounts[i]->option->tag == MOUNT_FLAG_TMPFS)
+			TRY(tmpfs_option_add(&layout, settings->mounts[i]));
 
-	const struct run_options *options = request->options;
-	for (uint32_t i = 0; i < options->mount_count; i++)
-		if (options->mounts[i].flag != MOUNT_FLAG_TMPFS)
-			TRY(shared_option_add(&layout, &options->mounts[i]));
-	for (uint32_t i = 0; i < options->mount_count; i++)
-		if (options->mounts[i].flag == MOUNT_FLAG_TMPFS)
-			TRY(tmpfs_option_add(&layout, &options->mounts[i]));
-
-	const char *start = starting_folder(&layout, reason);
+	const char *workdir = settings->workdir ? home_expand(draft, settings->workdir->value) : ".";
 	description->process.working_folder =
-	        options->workdir ? path_normalise(pool, start, options->workdir) : start;
+	        path_normalise(draft->pool, starting_folder(draft, workdir, reason), workdir);
 	return 0;
 }

@@ -1,153 +1,131 @@
 #include "launcher/run/options.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/containers.h"
-#include "launcher/refuse.h"
-#include "launcher/usage.h"
+#include "launcher/run/environment.h"
+#include "launcher/run/layout.h"
 
-struct option {
-	const char *name;
-	const char *value_form; /* NULL if it takes none */
-	int (*apply)(struct run_options *options, const struct option *option, const char *value);
-	enum mount_flag mount_flag;
+#define HOSTNAME "sentry"
+
+/* The tag of an option that only stores its use, or sets a switch. */
+#define FIELD(name) .tag = offsetof(struct run_settings, name)
+
+static int mount_apply(void *settings, const struct option_use *use)
+{
+	struct run_settings *run = settings;
+	if (run->mount_count == RUN_MAX_MOUNT_OPTIONS)
+		return OPTION_REFUSE(use, "more than %d mounts; share a folder above them instead",
+		                     RUN_MAX_MOUNT_OPTIONS);
+	run->mounts[run->mount_count++] = use;
+	return 0;
+}
+
+static int env_apply(void *settings, const struct option_use *use)
+{
+	struct run_settings *run = settings;
+	TRY(environment_option_check(use));
+	if (run->variable_count == RUN_MAX_VARIABLE_OPTIONS)
+		return OPTION_REFUSE(use, "more than %d variables; set the rest from a script",
+		                     RUN_MAX_VARIABLE_OPTIONS);
+	run->variables[run->variable_count++] = use;
+	return 0;
+}
+
+static int platform_apply(void *settings, const struct option_use *use)
+{
+	static const enum platform_kind kinds[] = {PLATFORM_SECCOMP, PLATFORM_PTRACE, PLATFORM_KVM};
+	struct run_settings *run = settings;
+	run->platform = kinds[TRY(option_choice(use))];
+	return 0;
+}
+
+static int use_store(void *settings, const struct option_use *use)
+{
+	*(const struct option_use **)((char *)settings + use->option->tag) = use;
+	return 0;
+}
+
+static int switch_set(void *settings, const struct option_use *use)
+{
+	*(bool *)((char *)settings + use->option->tag) = true;
+	return 0;
+}
+
+static const struct option options[] = {
+        {"policy", "FILE", "read options from a YAML file; flags add to it", use_store, FIELD(policy),
+         .is_path = true, .is_flag_only = true, .heading = "Policy"},
+        {"trust-policy", NULL, "accept a policy that lies in a writable mount", switch_set,
+         FIELD(trusts_policy), .is_flag_only = true, .heading = "Policy"},
+
+        {"ro", "PATH[:DEST]", "share a host folder or file, read-only", mount_apply, .tag = MOUNT_FLAG_RO,
+         .repeats = true, .is_path = true},
+        {"rw", "PATH[:DEST]", "share a host folder or file, writable", mount_apply, .tag = MOUNT_FLAG_RW,
+         .repeats = true, .is_path = true},
+        {"overlay", "PATH[:DEST]", "share a host folder, and throw away writes to it", mount_apply,
+         .tag = MOUNT_FLAG_OVERLAY, .repeats = true, .is_path = true},
+        {"tmpfs", "DEST", "add an empty folder in memory", mount_apply, .tag = MOUNT_FLAG_TMPFS,
+         .repeats = true},
+        {"rootfs", "DIR", "use DIR in place of the host's system folders", use_store, FIELD(rootfs),
+         .is_path = true},
+
+        {"workdir", "DIR", "start in this folder of the sandbox", use_store, FIELD(workdir),
+         .heading = "The command"},
+        {"env", "NAME[=VALUE]", "set a variable, or pass on the caller's", env_apply, .repeats = true,
+         .hides_value = true, .heading = "The command"},
+        {"user", "USER[:GROUP]", "run as this user, inside only; each is a name or a number", use_store,
+         FIELD(user), .heading = "The command"},
+
+        {"platform", "seccomp|ptrace|kvm", "how syscalls are caught (default: the fastest that works)",
+         platform_apply, .heading = "The kernel"},
+        {"no-rewrite", NULL,
+         "never rewrite hot syscall sites in the command's code; slower, for programs that "
+         "check their own code",
+         switch_set, FIELD(no_rewrite), .heading = "The kernel"},
+        {"strace", NULL, "print each syscall on stderr", switch_set, FIELD(strace), .heading = "The kernel"},
+        {"verbose", NULL, "say when the command asks for something unsupported", switch_set, FIELD(verbose),
+         .heading = "The kernel"},
 };
 
-static int mount_apply(struct run_options *options, const struct option *option, const char *value)
+/* The caller keeps its own HOME and USER; another user gets those of its account. */
+static int user_choose(const struct run_settings *run, const struct draft *draft, struct account *out)
 {
-	if (options->mount_count == RUN_MAX_MOUNT_OPTIONS)
-		return REFUSE("more than %d mounts; share a folder above them instead",
-		              RUN_MAX_MOUNT_OPTIONS);
-	options->mounts[options->mount_count++] =
-	        (struct mount_option){option->mount_flag, option->name, value};
-	return 0;
-}
+	const struct account caller = account_of_caller(draft->pool);
+	struct account user = caller;
+	if (run->user)
+		TRY(account_parse(run->user, draft->rootfs ? draft->rootfs : "/", &user));
 
-static int env_apply(struct run_options *options, UNUSED const struct option *option, const char *value)
-{
-	if (value[0] == '=')
-		return REFUSE("--env %s: the name is empty; use --env NAME[=VALUE]", value);
-	if (options->variable_count == RUN_MAX_VARIABLE_OPTIONS)
-		return REFUSE("more than %d --env options; set the rest from a script",
-		              RUN_MAX_VARIABLE_OPTIONS);
-	options->variables[options->variable_count++] = value;
-	return 0;
-}
-
-static int rootfs_apply(struct run_options *options, UNUSED const struct option *option, const char *value)
-{
-	options->rootfs = value;
-	return 0;
-}
-
-static int workdir_apply(struct run_options *options, UNUSED const struct option *option, const char *value)
-{
-	options->workdir = value;
-	return 0;
-}
-
-static int user_apply(struct run_options *options, UNUSED const struct option *option, const char *value)
-{
-	options->user = value;
-	return 0;
-}
-
-static int platform_apply(struct run_options *options, UNUSED const struct option *option, const char *value)
-{
-	if (strcmp(value, "seccomp") == 0)
-		options->platform = PLATFORM_SECCOMP;
-	else if (strcmp(value, "ptrace") == 0)
-		options->platform = PLATFORM_PTRACE;
-	else
-		return REFUSE("--platform %s: no such platform; use seccomp or ptrace", value);
-	return 0;
-}
-
-static int strace_apply(struct run_options *options, UNUSED const struct option *option,
-                        UNUSED const char *value)
-{
-	options->strace = true;
-	return 0;
-}
-
-static int verbose_apply(struct run_options *options, UNUSED const struct option *option,
-                         UNUSED const char *value)
-{
-	options->verbose = true;
-	return 0;
-}
-
-static int no_rewrite_apply(struct run_options *options, UNUSED const struct option *option,
-                            UNUSED const char *value)
-{
-	options->no_rewrite = true;
-	return 0;
-}
-
-static const struct option known_options[] = {
-        {"--ro", "PATH[:DEST]", mount_apply, MOUNT_FLAG_RO},
-        {"--rw", "PATH[:DEST]", mount_apply, MOUNT_FLAG_RW},
-        {"--overlay", "PATH[:DEST]", mount_apply, MOUNT_FLAG_OVERLAY},
-        {"--tmpfs", "DEST", mount_apply, MOUNT_FLAG_TMPFS},
-        {"--rootfs", "DIR", .apply = rootfs_apply},
-        {"--workdir", "DIR", .apply = workdir_apply},
-        {"--env", "NAME[=VALUE]", .apply = env_apply},
-        {"--user", "NAME|UID[:GID]", .apply = user_apply},
-        {"--platform", "seccomp|ptrace", .apply = platform_apply},
-        {"--strace", .apply = strace_apply},
-        {"--verbose", .apply = verbose_apply},
-        {"--no-rewrite", .apply = no_rewrite_apply},
-};
-
-static const struct option *option_find(const char *name, size_t length)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(known_options); i++)
-		if (strlen(known_options[i].name) == length &&
-		    memcmp(known_options[i].name, name, length) == 0)
-			return &known_options[i];
-	return NULL;
-}
-
-/* Returns the number of words that the option took. */
-static int option_parse(char **words, struct run_options *options)
-{
-	const size_t name_length = strcspn(words[0], "=");
-	const bool value_is_attached = words[0][name_length] == '=';
-	const struct option *option = option_find(words[0], name_length);
-	if (!option)
-		return REFUSE("unknown option %.*s; 'sentry --help' lists the options", (int)name_length,
-		              words[0]);
-
-	if (!option->value_form) {
-		if (value_is_attached)
-			return REFUSE("%s takes no value; remove '%s'", option->name, words[0] + name_length);
-		TRY(option->apply(options, option, NULL));
-		return 1;
+	if (user.user_id == caller.user_id) {
+		const char *name = getenv("USER");
+		const char *home = getenv("HOME");
+		user.name = name ? name : user.name;
+		user.home = home ? home : user.home;
 	}
-
-	const char *value = value_is_attached ? words[0] + name_length + 1 : words[1];
-	if (!value || !value[0] || (!value_is_attached && strncmp(value, "--", 2) == 0))
-		return REFUSE("%s needs a value; use %s %s", option->name, option->name, option->value_form);
-	TRY(option->apply(options, option, value));
-	return value_is_attached ? 1 : 2;
-}
-
-int run_options_parse(char **arguments, struct run_options *options)
-{
-	while (arguments[0] && arguments[0][0] == '-') {
-		if (strcmp(arguments[0], "--") == 0) {
-			arguments++;
-			break;
-		}
-		if (usage_is_asked_for(arguments[0])) {
-			options->help = true;
-			return 0;
-		}
-		arguments += TRY(option_parse(arguments, options));
-	}
-
-	if (!arguments[0])
-		return REFUSE("no command given; use 'sentry run [OPTIONS] [--] COMMAND [ARG...]'");
-	options->command = arguments;
+	user.home = layout_choose_home(draft->pool, user.home, user);
+	*out = user;
 	return 0;
 }
+
+static int run_finish(void *settings, struct draft *draft)
+{
+	const struct run_settings *run = settings;
+	struct account user;
+	TRY(layout_find_root(run, draft));
+	TRY(user_choose(run, draft, &user));
+	draft->home = user.home;
+	TRY(layout_build(run, user, draft));
+	TRY(environment_build(run, user, draft));
+
+	struct description *description = draft->description;
+	description->platform = run->platform;
+	description->trace_syscalls = run->strace;
+	description->verbose = run->verbose;
+	description->no_rewrite = run->no_rewrite;
+	description->container.hostname = HOSTNAME;
+	description->process.user_id = user.user_id;
+	description->process.group_id = user.group_id;
+	return 0;
+}
+
+const struct option_group run_options = {"Files", options, ARRAY_SIZE(options), sizeof(struct run_settings),
+                                         .finish = run_finish};

@@ -1,11 +1,12 @@
-/* The command line of `sentry run`, taken apart but not yet checked against the host. */
+/* The options that every sandbox has: its files, its command, its kernel and its policy. */
 #pragma once
 
-#include "sentry/boot/description.h"
+#include "launcher/options/draft.h"
 
 #define RUN_MAX_MOUNT_OPTIONS 200
 #define RUN_MAX_VARIABLE_OPTIONS 4096
 
+/* The tag of a mount's option. */
 enum mount_flag {
 	MOUNT_FLAG_RO,
 	MOUNT_FLAG_RW,
@@ -13,28 +14,22 @@ enum mount_flag {
 	MOUNT_FLAG_TMPFS,
 };
 
-struct mount_option {
-	enum mount_flag flag;
-	const char *name; /* of the option, for messages */
-	const char *value;
-};
-
-/* Strings point into the command line, and are NULL if not given. */
-struct run_options {
-	struct mount_option mounts[RUN_MAX_MOUNT_OPTIONS];
+/* Not yet checked against the host. A pointer is NULL if its option was not given. */
+struct run_settings {
+	const struct option_use *mounts[RUN_MAX_MOUNT_OPTIONS];
 	uint32_t mount_count;
-	const char *variables[RUN_MAX_VARIABLE_OPTIONS];
+	const struct option_use *variables[RUN_MAX_VARIABLE_OPTIONS];
 	uint32_t variable_count;
-	const char *rootfs;
-	const char *workdir;
-	const char *user;
+	const struct option_use *rootfs;
+	const struct option_use *workdir;
+	const struct option_use *user;
+	const struct option_use *policy;
+	bool trusts_policy;
 	enum platform_kind platform;
 	bool strace;
 	bool verbose;
 	bool no_rewrite;
-	bool help;
-	char **command; /* ends with a NULL */
 };
 
-/* Takes the words after the subcommand, and zeroed options. Explains a failure on stderr. */
-MUST_CHECK int run_options_parse(char **arguments, struct run_options *options);
+/* It comes first, and its `finish` lays out the mounts, the user and the environment. */
+extern const struct option_group run_options;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/options/draft.h"
+#include "launcher/options/uses.h"
 
 #define REQUEST_MAX_GROUPS 16
 
@@ -13,8 +14,8 @@ struct request {
 	bool wants_help; /* --help was given, and nothing else is filled in; call usage_print */
 	struct description description;
 	struct draft draft;
-	struct option_use *uses; /* those that count, in the order that they were applied */
-	uint32_t use_count;
+	struct option_uses uses; /* those that count, in the order that they were applied */
+	bool policy_is_trusted;
 
 	struct string_pool pool;
 	void *settings[REQUEST_MAX_GROUPS];

@@ -52,7 +52,7 @@ class BadOptions(SandboxTest):
             (["--ro"], "needs a value"),
             (["--ro", "--", "true"], "needs a value"),
             (["--strace=yes", "true"], "takes no value"),
-            (["--platform", "xen", "true"], "seccomp or ptrace"),
+            (["--platform", "xen", "true"], "seccomp, ptrace or kvm"),
             (["--env", "=1", "true"], "name is empty"),
             (["--user", "no-such-user", "true"], "no-such-user"),
             (["--user", "4294967295", "true"], "4294967295"),

@@ -1,0 +1,13 @@
+/* The subcommands of `sentry`. --help, the manual and the completion are made from this table. */
+#pragma once
+
+struct subcommand {
+	const char *name;
+	const char *synopsis; /* what follows the name; "[OPTIONS]" stands for the options of a sandbox */
+	const char *summary;  /* in lower case, with no full stop */
+	/* Takes the words after the name, and returns the exit status. */
+	int (*main)(char **words);
+};
+
+/* Ends with a NULL name. */
+extern const struct subcommand subcommands[];
