@@ -27,8 +27,8 @@ MUST_CHECK int sandbox_attach(const char *socket_path, struct description *descr
  */
 
 /* Fails as sentry/boot/request.h says. `reply` may be NULL. */
-MUST_CHECK int sandbox_request(const char *socket_path, const struct request *request,
-                               struct request_reply *reply);
+MUST_CHECK int sandbox_request(const char *socket_path, const struct container_request *request,
+                               struct container_reply *reply);
 
 /* Ends the sandbox, and returns once no process of it is left but the one in sandbox_serve. */
 MUST_CHECK int sandbox_stop(const char *socket_path);

@@ -65,7 +65,7 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(reader_u32(&reader, &version));
 	if (version != WIRE_VERSION)
 		return -EPROTONOSUPPORT;
-	description.platform = TRY(reader_choice(&reader, PLATFORM_PTRACE + 1));
+	description.platform = TRY(reader_choice(&reader, PLATFORM_KVM + 1));
 	TRY(reader_bool(&reader, &description.trace_syscalls));
 	TRY(reader_bool(&reader, &description.verbose));
 	TRY(reader_bool(&reader, &description.no_rewrite));

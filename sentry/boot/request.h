@@ -26,7 +26,7 @@ enum request_kind {
 	REQUEST_KIND_COUNT,
 };
 
-struct request {
+struct container_request {
 	enum request_kind kind;
 	const char *container_id;
 	uint32_t signal; /* 0 sends none */
@@ -49,18 +49,18 @@ struct process_summary {
 	                                        distrusted */
 };
 
-/* `OWNED(request_reply) reply = {0};` It tells how the container is after the request. */
-struct request_reply {
+/* `OWNED(container_reply) reply = {0};` It tells how the container is after the request. */
+struct container_reply {
 	enum container_state state;
 	uint32_t task_count;
 	struct process_summary *processes; /* only for REQUEST_PROCESSES */
 	uint32_t process_count;
 };
 
-void request_encode(const struct request *request, struct writer *writer);
+void container_request_encode(const struct container_request *request, struct writer *writer);
 /* The id points into `wire`. */
-MUST_CHECK int request_decode(struct bytes wire, struct request *out);
+MUST_CHECK int container_request_decode(struct bytes wire, struct container_request *out);
 
-void request_reply_encode(const struct request_reply *reply, struct writer *writer);
-MUST_CHECK int request_reply_decode(struct bytes wire, struct request_reply *out);
-void request_reply_cleanup(struct request_reply *reply);
+void container_reply_encode(const struct container_reply *reply, struct writer *writer);
+MUST_CHECK int container_reply_decode(struct bytes wire, struct container_reply *out);
+void container_reply_cleanup(struct container_reply *reply);
