@@ -13,6 +13,7 @@
 enum mount_kind {
 	MOUNT_SHARED,  /* a host folder or file */
 	MOUNT_OVERLAY, /* the same, beneath a layer in memory that takes the writes */
+	MOUNT_STAGED,  /* the same, beneath a layer on disk */
 	MOUNT_TMPFS,
 	MOUNT_PROC,
 	MOUNT_SYS,
@@ -28,6 +29,7 @@ struct mount_description {
 	enum mount_kind kind;
 	const char *destination; /* absolute; symbolic links in it are followed within the container's root */
 	const char *host_path;   /* stays in the launcher: it is not in the wire form */
+	const char *layer_path;  /* where a stage keeps its changes; it too stays in the launcher */
 	const char *link_target;
 	/* But for MOUNT_SHARED, it takes effect once all is mounted, so mount points can be made in it. */
 	bool read_only;
@@ -41,10 +43,10 @@ struct mount_description {
 	uint32_t group_id;
 };
 
-/* The Gofer's roots are these mounts, in order. */
+/* The Gofer's roots are these mounts, in order. A staged one has two: its folder, then its layer. */
 static inline bool mount_is_from_host(const struct mount_description *mount)
 {
-	return mount->kind == MOUNT_SHARED || mount->kind == MOUNT_OVERLAY;
+	return mount->kind == MOUNT_SHARED || mount->kind == MOUNT_OVERLAY || mount->kind == MOUNT_STAGED;
 }
 
 /* A name for one of the Sentry's own devices, or a FIFO. Any other number fails with ENXIO when opened. */

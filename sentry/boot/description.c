@@ -51,6 +51,7 @@ void description_encode(const struct description *description, struct writer *wr
 	writer_u8(writer, description->no_rewrite);
 	writer_u64(writer, description->memory_limit_bytes);
 
+	seed_files_encode(&description->seed_files, writer);
 	container_description_encode(&description->container, writer);
 	process_description_encode(&description->process, writer);
 	host_facts_encode(&description->host, writer);
@@ -71,6 +72,7 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(reader_bool(&reader, &description.no_rewrite));
 	TRY(reader_u64(&reader, &description.memory_limit_bytes));
 
+	TRY(seed_files_decode(&reader, &description.seed_files));
 	TRY(container_description_decode(&reader, &description.container));
 	TRY(process_description_decode(&reader, &description.process));
 	TRY(host_facts_decode(&reader, &description.host));

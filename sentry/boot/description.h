@@ -6,10 +6,12 @@
 
 #include "base/bytes.h"
 #include "base/owned.h"
+#include "gofer/rpc/guard.h"
 #include "platform/platform.h"
 #include "sentry/boot/container_description.h"
 #include "sentry/boot/host_facts.h"
 #include "sentry/boot/process_description.h"
+#include "sentry/boot/seed_file.h"
 
 #define DESCRIPTION_MAX_BYTES (8 << 20)
 
@@ -19,9 +21,14 @@ struct description {
 	bool verbose;
 	bool no_rewrite;
 	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included; 0 for the default */
+	struct seed_file_list seed_files;
 
 	struct container_description container; /* the first, as is the process */
 	struct process_description process;
+
+	/* These stay in the launcher: they are not in the wire form. */
+	struct guard_settings guard;
+	struct secret_settings *secrets; /* NULL if there are none */
 
 	/* The launcher fills this in as it starts the sandbox. */
 	struct host_facts host;
