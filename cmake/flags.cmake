@@ -16,6 +16,8 @@ add_compile_options(
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 
+option(SENTRY_FUZZ "With SENTRY_SANITIZE and clang: build the fuzz targets with libFuzzer" OFF)
+
 # Linking `hardened` marks a target as our own code, as opposed to a workload or a build tool.
 add_library(hardened INTERFACE)
 if(SENTRY_SANITIZE)
@@ -23,6 +25,9 @@ if(SENTRY_SANITIZE)
   target_compile_options(hardened INTERFACE ${sanitizers} -fno-omit-frame-pointer)
   target_compile_definitions(hardened INTERFACE SENTRY_SANITIZE)
   target_link_options(hardened INTERFACE ${sanitizers})
+  if(SENTRY_FUZZ)
+    target_compile_options(hardened INTERFACE -fsanitize=fuzzer-no-link)
+  endif()
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_options(hardened INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()

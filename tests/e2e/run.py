@@ -17,9 +17,10 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=pathlib.Path)
     parser.add_argument("patterns", nargs="*", help="run only the tests whose name holds one of these")
-    parser.add_argument("--platform", choices=["seccomp", "ptrace"])
+    parser.add_argument("--platform", choices=["seccomp", "ptrace", "kvm"])
     parser.add_argument("--plain-user", action="store_true", help="if started by root, run as nobody")
     parser.add_argument("--wrapper", help="a program that starts each sentry")
+    parser.add_argument("--folder", type=pathlib.Path, default=HERE, help="where the tests are, if not here")
     parser.add_argument("--second-tier", action="store_true", help="run the slow tests of real programs instead")
     return parser.parse_intermixed_args()
 
@@ -27,8 +28,9 @@ def parse_options():
 def install(options, folder):
     """Copies the programs to where any user can execute them."""
     folder.chmod(0o755)
-    for name in support.PROGRAMS:
-        shutil.copy(options.build / name, folder)
+    for program in options.build.glob("sentry*"):
+        if program.is_file() and os.access(program, os.X_OK):
+            shutil.copy(program, folder)
     support.Settings.sentry = str(folder / "sentry")
     support.Settings.platform = options.platform
     support.Settings.build = options.build.resolve()
@@ -39,7 +41,8 @@ def install(options, folder):
 def run_tests(options):
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{pattern}*" for pattern in options.patterns] or None
-    suite = loader.discover(str(HERE / "second_tier" if options.second_tier else HERE))
+    folder = options.folder.resolve()
+    suite = loader.discover(str(folder / "second_tier" if options.second_tier else folder))
     if options.plain_user and os.geteuid() == 0:
         os.setgroups([])
         os.setgid(support.NOBODY)

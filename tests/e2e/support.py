@@ -9,7 +9,6 @@ import tempfile
 import textwrap
 import unittest
 
-PROGRAMS = ["sentry", "sentry-kernel", "sentry-gofer"]
 NOBODY = 65534
 OWN_FAILURE = 125
 # Only so that a hang ends. No test depends on how long anything takes.
@@ -120,7 +119,7 @@ class SandboxTest(unittest.TestCase):
         return line.decode()
 
     def require_rewriting(self):
-        if Settings.platform == "ptrace" or "bmi2" not in pathlib.Path("/proc/cpuinfo").read_text().split():
+        if Settings.platform in ("ptrace", "kvm") or "bmi2" not in pathlib.Path("/proc/cpuinfo").read_text().split():
             self.skipTest("only the seccomp platform rewrites, and it needs BMI2")
 
     def assert_one_line(self, result, status, *phrases):
