@@ -6,11 +6,6 @@
 
 #define IP_DEFAULT_HOP_LIMIT 64
 
-struct endpoint {
-	struct ip_address address;
-	uint16_t port; /* in the host's order */
-};
-
 struct inet_options {
 	int32_t v6_only;
 	int32_t free_bind;

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 #include "base/containers.h"
+#include "gofer/rpc/ip_address.h"
 #include "sentry/namespace/namespace.h"
-#include "sentry/net/ip_address.h"
 
 #define LOOPBACK_INDEX 1
 #define LOOPBACK_NAME "lo"

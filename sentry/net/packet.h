@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/socket.h"
-#include "sentry/net/ip_address.h"
+#include "gofer/rpc/ip_address.h"
 #include "sentry/net/rights.h"
 #include "sentry/security/user_namespace.h"
 #include "sentry/vfs/io.h"

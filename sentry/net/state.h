@@ -7,6 +7,10 @@
 #include "base/timer.h"
 
 struct net_state {
+	const struct network_settings *settings; /* NULL until outside_init */
+	int gofer_socket;
+	struct outside_state *outside; /* made at first use */
+
 	uint64_t last_cookie;
 	uint64_t files_in_flight;           /* in SCM_RIGHTS messages that wait to be received */
 	LIST_HEAD(, socket) flying_sockets; /* the AF_UNIX sockets among them */

@@ -5,11 +5,18 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/bytes.h"
+
 #define IPV4_BITS 32
 #define IPV6_BITS 128
 
 struct ip_address {
 	uint32_t words[4]; /* big-endian */
+};
+
+struct endpoint {
+	struct ip_address address;
+	uint16_t port; /* in the host's order */
 };
 
 static inline uint16_t big_endian_16(uint16_t value)
@@ -74,3 +81,38 @@ static inline uint32_t ipv4_netmask(uint8_t prefix_length)
 {
 	return prefix_length ? big_endian_32(UINT32_MAX << (IPV4_BITS - prefix_length)) : 0;
 }
+
+/* An address, and how many of its leading bits count, in its own version. */
+struct ip_prefix {
+	struct ip_address address;
+	uint8_t length;
+};
+
+static inline uint8_t ip_bits(const struct ip_address *address)
+{
+	return ip_is_v4(address) ? IPV4_BITS : IPV6_BITS;
+}
+
+/* False for an address of the other version. */
+bool ip_prefix_holds(const struct ip_prefix *prefix, const struct ip_address *address);
+
+static inline bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
+{
+	return a->port == b->port && ip_equal(&a->address, &b->address);
+}
+
+struct ip_text {
+	char text[sizeof "[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]"];
+};
+
+/* As inet_ntop prints it. */
+struct ip_text ip_format(const struct ip_address *address);
+/* The same, but IPv6 is in brackets, so that a port can follow. */
+struct ip_text ip_format_bracketed(const struct ip_address *address);
+
+#define ENDPOINT_WIRE_BYTES (sizeof(struct ip_address) + sizeof(uint16_t))
+
+MUST_CHECK int reader_ip(struct reader *reader, struct ip_address *out);
+MUST_CHECK int reader_endpoint(struct reader *reader, struct endpoint *out);
+void writer_ip(struct writer *writer, const struct ip_address *address);
+void writer_endpoint(struct writer *writer, const struct endpoint *endpoint);

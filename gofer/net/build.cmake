@@ -1,0 +1,15 @@
+# The launcher checks rules with the code by which the network Gofer applies them.
+set(net_rule_sources ${sources})
+list(FILTER net_rule_sources INCLUDE REGEX "^net/rules/")
+target_sources(gofer_rpc PRIVATE ${net_rule_sources})
+
+find_package(OpenSSL 3 REQUIRED)
+
+set(net_sources ${sources})
+list(FILTER net_sources INCLUDE REGEX "^net/")
+list(FILTER net_sources EXCLUDE REGEX "^net/rules/")
+add_library(gofer_net STATIC ${net_sources})
+target_link_libraries(gofer_net PUBLIC gofer_rpc OpenSSL::SSL)
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/secret/reader_filter.c)
+  add_filter(gofer_net net/secret/reader_filter.c)
+endif()
