@@ -99,6 +99,7 @@ struct file {
 	uint32_t flags; /* LX_O_*, as F_GETFL shows them */
 	bool readable;
 	bool writable;
+	bool truncates; /* its opening goes on to empty it */
 	const struct file_operations *operations;
 	void *data;                    /* the operations' own */
 	struct wait_queue *wait_queue; /* woken with LX_POLL* events; set once, and outlives the file */

@@ -51,6 +51,7 @@ static int open_checked(struct task *task, const struct path *path, uint32_t fla
 
 	OWNED(file) *file = NULL;
 	TRY(file_new(task, path, flags, &file));
+	file->truncates = truncates;
 	TRY(file_hold_write(file));
 	TRY(file_open_inode(task, file, flags));
 	file->silent = false;

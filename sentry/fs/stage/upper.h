@@ -1,0 +1,43 @@
+/*
+ * Changes to the directories of a stage's upper layer. Each change to what the workload sees is one call on
+ * the host, so a sandbox that is killed leaves the old state or the new, and at most a temporary file.
+ */
+#pragma once
+
+#include "gofer/rpc/layer.h"
+#include "sentry/vfs/file.h"
+
+/* A file under a reserved name. `OWNED(temporary) temporary = {0};` removes what has that name in the end. */
+struct temporary {
+	struct inode *directory; /* borrowed */
+	struct inode *inode;
+	char name[sizeof LAYER_TEMPORARY_PREFIX + 2 * sizeof(uint64_t)];
+};
+
+MUST_CHECK int temporary_create(struct temporary *temporary, struct inode *directory,
+                                const struct inode_creation *creation);
+MUST_CHECK int temporary_link(struct temporary *temporary, struct inode *directory, struct inode *inode);
+MUST_CHECK int temporary_whiteout(struct temporary *temporary, struct inode *directory);
+/* Gives the file its real name, in place of `replaced`, which may be NULL. */
+MUST_CHECK int temporary_publish(struct temporary *temporary, const char *name, struct inode *replaced);
+void temporary_cleanup(struct temporary *temporary);
+
+/* `OWNED(widening) widening = upper_widen(directory);` lets a Gofer without privilege change a read-only
+ * directory. */
+struct widening {
+	struct inode *directory; /* NULL if there is nothing to restore */
+	uint32_t mode;
+};
+
+struct widening upper_widen(struct inode *directory);
+void widening_cleanup(struct widening *widening);
+
+/* Opens an inode of either layer, with no check. */
+MUST_CHECK int layer_open(struct inode *inode, uint32_t flags, struct file **out);
+
+/* A directory may hold whiteouts and reserved names, and nothing else. */
+MUST_CHECK int upper_remove(struct inode *directory, const char *name, struct inode *inode);
+MUST_CHECK int upper_mark_opaque(struct inode *directory);
+/* Notes which of the host's files the name is about to cover, so that apply can tell if the host removes it.
+ */
+MUST_CHECK int upper_note_covered(struct inode *directory, const char *name, const struct inode *lower);
