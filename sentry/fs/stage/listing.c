@@ -1,7 +1,5 @@
 /* Listing a directory of a stage: the upper directory's files, and those of the lower one that nothing
  * covers. */
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "sentry/fs/stage/node.h"
 #include "sentry/fs/stage/upper.h"
@@ -54,7 +52,8 @@ static int listing_extend(struct stage_listing *listing, struct inode *directory
 		struct collected header;
 		memcpy(&header, bytes->data + offset, sizeof header);
 		const char *name = bytes->data + offset + sizeof header;
-		entries[listing->count++] = (struct stage_entry){name, header.number, header.type};
+		entries[listing->count++] =
+		        (struct stage_entry){.name = name, .number = header.number, .type = header.type};
 		offset += sizeof header + strlen(name) + 1;
 	}
 	return 0;
@@ -65,9 +64,21 @@ int layer_listing_read(struct inode *directory, struct stage_listing *listing)
 	return listing_extend(listing, directory, &listing->names[0]);
 }
 
-static int entry_compare(const void *a, const void *b)
+static int entry_compare(const struct stage_entry *a, const struct stage_entry *b)
 {
-	return strcmp(((const struct stage_entry *)a)->name, ((const struct stage_entry *)b)->name);
+	return strcmp(a->name, b->name);
+}
+
+RB_HEAD(entry_tree, stage_entry);
+DEFINE_TREE(entry_tree, stage_entry, link, entry_compare)
+
+/* Gives the number 0 to each entry whose name an earlier one has. */
+static void covered_entries_mark(struct stage_listing *listing)
+{
+	struct entry_tree seen = RB_INITIALIZER(&seen);
+	for (size_t i = 0; i < listing->count; i++)
+		if (RB_INSERT(entry_tree, &seen, &listing->entries[i]))
+			listing->entries[i].number = 0;
 }
 
 /* Gives an upper entry the number that shows, or 0 if it is a whiteout. */
@@ -91,14 +102,10 @@ int stage_listing_read(struct stage_node *directory, struct stage_listing *listi
 	if (directory->lower)
 		TRY(listing_extend(listing, directory->lower, &listing->names[1]));
 
-	struct stage_entry *entries = listing->entries;
-	if (upper_count > 0 && listing->count > upper_count) {
-		qsort(entries, upper_count, sizeof *entries, entry_compare);
-		for (size_t i = upper_count; i < listing->count; i++)
-			if (bsearch(&entries[i], entries, upper_count, sizeof *entries, entry_compare))
-				entries[i].number = 0;
-	}
+	if (upper_count > 0 && listing->count > upper_count)
+		covered_entries_mark(listing);
 
+	struct stage_entry *entries = listing->entries;
 	size_t kept = 0;
 	for (size_t i = 0; i < listing->count; i++) {
 		if (i < upper_count)

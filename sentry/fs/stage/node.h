@@ -87,6 +87,7 @@ struct stage_entry {
 	const char *name;
 	uint64_t number;
 	uint8_t type;
+	RB_ENTRY(stage_entry) link;
 };
 
 /* `OWNED(stage_listing) listing = {0};` */
