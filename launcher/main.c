@@ -12,7 +12,8 @@ static int subcommand_run(const char *name, char **arguments)
 	struct spelling spelling = {.typed = name};
 	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
 		if (strcmp(name, subcommand->name) == 0)
-			return subcommand->main(arguments);
+			return shield_raise(subcommand->output) < 0 ? EXIT_OWN_FAILURE
+			                                            : subcommand->main(arguments);
 		spelling_consider(&spelling, subcommand->name);
 	}
 	if (usage_is_asked_for(name) || strcmp(name, "help") == 0)
@@ -42,5 +43,5 @@ int main(int count, char **arguments)
 	const int status = subcommand_run(arguments[1], arguments + 2);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		log_fatal("cannot write to stdout: %s", error_text(-errno));
-	return status;
+	return shield_lower() < 0 ? EXIT_OWN_FAILURE : status;
 }

@@ -10,7 +10,7 @@
 #include "launcher/options/draft.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
-#include "launcher/run/account.h"
+#include "launcher/run/globs.h"
 
 #define FOLDER_MAX_SECRETS 8
 #define CONFIGURATION_MAX_BYTES (1 << 20)
@@ -108,15 +108,6 @@ static bool file_may_hold_credential(const char *path)
 	       strcasestr(text, "password") || strcasestr(text, "secret");
 }
 
-static const char *pattern_join(struct string_pool *pool, const char *folder, const char *pattern)
-{
-	OWNED(text) escaped = {0};
-	for (const char *next = folder; *next; next++)
-		text_printf(&escaped, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
-	pool->failed |= text_status(&escaped) < 0;
-	return string_pool_printf(pool, "%s/%s", text_string(&escaped), pattern);
-}
-
 /* A link is followed, since its target may be shared too. */
 static int match_hide(struct draft *draft, const char *path, bool only_with_credential)
 {
@@ -137,7 +128,9 @@ static int pattern_hide(struct draft *draft, const char *folder, const char *pat
 		return match_hide(draft, path_normalise(draft->pool, folder, pattern), only_with_credential);
 
 	__attribute__((cleanup(globfree))) glob_t matches = {0};
-	if (glob(pattern_join(draft->pool, folder, pattern), GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE)
+	const char *whole =
+	        string_pool_printf(draft->pool, "%s/%s", glob_of_path(draft->pool, folder), pattern);
+	if (glob(whole, GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE)
 		return REFUSE("out of memory");
 	for (size_t i = 0; i < matches.gl_pathc; i++)
 		TRY(match_hide(draft, string_pool_printf(draft->pool, "%s", matches.gl_pathv[i]),
