@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/audit.h"
 #include "base/bytes.h"
 
 enum interceptor_side {
@@ -21,7 +22,7 @@ struct interceptor;
  * file, forks the process that reads it. Prints why if it fails. From then on this module needs only memory,
  * getrandom, getpid, futex, the time, and sendmsg and recvmsg on one socket of its own.
  */
-MUST_CHECK int interceptor_setup(int socket);
+MUST_CHECK int interceptor_setup(int socket, struct audit_log *audit);
 
 /* `host` is a canonical name, or an address as inet_ntop prints it. False if there was no setup. */
 bool interceptor_is_wanted(const char *host, uint16_t port);
