@@ -11,24 +11,13 @@
 
 static const struct http_body no_body = {HTTP_FRAMING_NONE, .stage = HTTP_BODY_COMPLETE};
 
-static int digit_value(uint8_t byte)
-{
-	if (byte >= '0' && byte <= '9')
-		return byte - '0';
-	if (byte >= 'a' && byte <= 'f')
-		return byte - 'a' + 10;
-	if (byte >= 'A' && byte <= 'F')
-		return byte - 'A' + 10;
-	return -1;
-}
-
 /* Returns how many digits `text` starts with, at least one. The number fits a signed 64-bit integer. */
 static long number_parse(struct bytes text, int base, uint64_t *out)
 {
 	int64_t number = 0;
 	size_t length = 0;
 	for (; length < text.length; length++) {
-		const int digit = digit_value(text.data[length]);
+		const int digit = http_digit_value(text.data[length]);
 		if (digit < 0 || digit >= base)
 			break;
 		if (multiply_overflows(number, base, &number) || add_overflows(number, digit, &number))

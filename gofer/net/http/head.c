@@ -62,6 +62,25 @@ bool http_text_is(struct bytes text, const char *wanted)
 	       (!text.length || strncasecmp((const char *)text.data, wanted, text.length) == 0);
 }
 
+bool http_text_is_among(struct bytes text, const char *const *wanted, size_t wanted_count)
+{
+	for (size_t i = 0; i < wanted_count; i++)
+		if (http_text_is(text, wanted[i]))
+			return true;
+	return false;
+}
+
+int http_digit_value(uint8_t byte)
+{
+	if (byte >= '0' && byte <= '9')
+		return byte - '0';
+	if (byte >= 'a' && byte <= 'f')
+		return byte - 'a' + 10;
+	if (byte >= 'A' && byte <= 'F')
+		return byte - 'A' + 10;
+	return -EBADMSG;
+}
+
 /* The next line, without its CRLF. It holds no control character but tabs. */
 static int line_take(struct bytes *rest, struct bytes *out)
 {

@@ -39,6 +39,9 @@ MUST_CHECK long http_trailer_parse(struct bytes input, struct http_head *out);
 bool http_is_token(struct bytes text);
 /* Compares without regard to ASCII case. */
 bool http_text_is(struct bytes text, const char *wanted);
+bool http_text_is_among(struct bytes text, const char *const *wanted, size_t wanted_count);
+/* The value of a hexadecimal digit, or -EBADMSG. */
+MUST_CHECK int http_digit_value(uint8_t byte);
 /* The value of the only field of that name: -ENOENT if there is none, and -EBADMSG if there are several. */
 MUST_CHECK int http_field_find(const struct http_head *head, const char *name, struct bytes *out);
 /* Whether a field of that name has `item` in its comma-separated list. */

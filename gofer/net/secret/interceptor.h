@@ -45,7 +45,8 @@ void interceptor_feed_end(struct interceptor *interceptor, enum interceptor_side
  * interceptor_failure.
  */
 MUST_CHECK int interceptor_run(struct interceptor *interceptor);
-/* The cause, as constant text with nothing from either side in it; NULL if the user need not be told. */
+/* The cause, with no text from either side in it, until the interceptor is freed; NULL if the user need not
+ * be told. */
 const char *interceptor_failure(const struct interceptor *interceptor);
 
 /* What waits to be sent to that side. Valid until the next call that changes the interceptor. */

@@ -1,0 +1,161 @@
+#include "gofer/net/secret/substitution.h"
+
+#include <string.h>
+
+#include "gofer/net/secret/base64.h"
+
+#define BASIC_SCHEME "Basic "
+
+enum verdict {
+	VERDICT_ELSEWHERE, /* the secret is not for this site and field: its placeholder is just text */
+	VERDICT_NARROWED,
+	VERDICT_ALLOWED,
+};
+
+struct field_in_request {
+	struct exchange *exchange;
+	const struct http_head *request;
+	struct bytes name;
+};
+
+static enum verdict verdict_of(const struct field_in_request *field, uint32_t secret_index)
+{
+	const struct secrets_offer *offer = field->exchange->vault->offer;
+	enum verdict verdict = VERDICT_ELSEWHERE;
+	for (uint32_t i = 0; i < offer->rule_count; i++) {
+		const struct secret_rule *rule = &offer->rules[i];
+		if (rule->secret_index != secret_index || !scope_has_site(rule, field->exchange->site) ||
+		    !scope_has_field(rule, field->name))
+			continue;
+		if (scope_has_request(rule, field->request))
+			return VERDICT_ALLOWED;
+		verdict = VERDICT_NARROWED;
+	}
+	return verdict;
+}
+
+static int narrowed_refuse(struct exchange *exchange, const struct secret *secret)
+{
+	OWNED(text) subject = {0};
+	text_printf(&subject, "%s@%s", secret->name, exchange->site.host);
+	audit_denial(exchange->vault->audit, "secret", text_string(&subject),
+	             "outside its methods and paths");
+	IGNORE(exchange_fail(exchange, "the request is outside the method= and path= of --secret %s",
+	                     secret->name));
+	return -EACCES;
+}
+
+static int value_release(struct exchange *exchange, uint32_t secret_index, struct bytes *value)
+{
+	const char *name = exchange->vault->offer->secrets[secret_index].name;
+	int error = vault_value(exchange->vault, secret_index, value);
+	if (error == -EINVAL)
+		return exchange_fail(exchange, "the file of the secret %s does not hold one line of text",
+		                     name);
+	if (error < 0)
+		return exchange_fail(exchange, "cannot read the file of the secret %s: %s", name,
+		                     error_text(error));
+
+	error = audit_secret(exchange->vault->audit, name, exchange->site.host);
+	if (error < 0)
+		return exchange_fail(exchange, "cannot audit the use of the secret %s: %s", name,
+		                     error_text(error));
+	return 0;
+}
+
+static const uint8_t *placeholder_find(struct bytes text, const char *placeholder)
+{
+	return memmem(text.data, text.length, placeholder, strlen(placeholder));
+}
+
+static int placeholders_replace(struct text *text, const char *placeholder, struct bytes value)
+{
+	OWNED(text) original = *text;
+	*text = (struct text){0};
+
+	struct bytes rest = bytes_of_text(&original);
+	for (const uint8_t *found; (found = placeholder_find(rest, placeholder));) {
+		const size_t offset = found - rest.data;
+		text_append(text, (struct bytes){rest.data, offset});
+		text_append(text, value);
+		if (text->length > HTTP_HEAD_MAX_BYTES)
+			return -EMSGSIZE;
+		rest = (struct bytes){found + strlen(placeholder),
+		                      rest.length - offset - strlen(placeholder)};
+	}
+	text_append(text, rest);
+	return text_status(text);
+}
+
+/* Returns whether it changed `text`. */
+static int secrets_insert(const struct field_in_request *field, struct text *text)
+{
+	const struct secrets_offer *offer = field->exchange->vault->offer;
+	bool changed = false;
+	TRY(text_status(text));
+	for (uint32_t i = 0; i < offer->secret_count; i++) {
+		const struct secret *secret = &offer->secrets[i];
+		if (!placeholder_find(bytes_of_text(text), secret->placeholder))
+			continue;
+		const enum verdict verdict = verdict_of(field, i);
+		if (verdict == VERDICT_NARROWED)
+			return narrowed_refuse(field->exchange, secret);
+		if (verdict == VERDICT_ELSEWHERE)
+			continue;
+
+		struct bytes value;
+		TRY(value_release(field->exchange, i, &value));
+		TRY(placeholders_replace(text, secret->placeholder, value));
+		changed = true;
+	}
+	return changed;
+}
+
+/* Returns whether the value was Basic credentials with a secret in them, and has been appended. */
+static int basic_apply(const struct field_in_request *field, struct bytes value, struct text *out)
+{
+	const size_t scheme_length = strlen(BASIC_SCHEME);
+	if (value.length <= scheme_length ||
+	    !http_text_is((struct bytes){value.data, scheme_length}, BASIC_SCHEME))
+		return false;
+	const struct bytes shown = {value.data + scheme_length, value.length - scheme_length};
+	OWNED(text) credentials = {0};
+	if (base64_decode(shown, &credentials) < 0 || !TRY(secrets_insert(field, &credentials)))
+		return false;
+
+	OWNED(text) hidden = {0};
+	base64_encode(bytes_of_text(&credentials), &hidden);
+	TRY(text_status(&hidden));
+
+	struct exchange *exchange = field->exchange;
+	if (exchange->request.encoded_field_count == EXCHANGE_MAX_ENCODED_FIELDS)
+		return -EMSGSIZE;
+	TRY(swap_hold(&exchange->vault->table, bytes_of_text(&hidden), shown,
+	              &exchange->request.encoded_fields[exchange->request.encoded_field_count]));
+	exchange->request.encoded_field_count++;
+
+	text_append(out, (struct bytes){value.data, scheme_length});
+	text_append(out, bytes_of_text(&hidden));
+	return true;
+}
+
+int substitution_apply(struct exchange *exchange, const struct http_head *request,
+                       const struct http_field *field, struct text *out)
+{
+	const struct field_in_request place = {exchange, request, field->name};
+	if (TRY(basic_apply(&place, field->value, out)))
+		return text_status(out);
+
+	OWNED(text) value = {0};
+	text_append(&value, field->value);
+	TRY(secrets_insert(&place, &value));
+	text_append(out, bytes_of_text(&value));
+	return text_status(out);
+}
+
+void substitution_release(struct exchange *exchange)
+{
+	while (exchange->request.encoded_field_count)
+		swap_release(&exchange->vault->table,
+		             exchange->request.encoded_fields[--exchange->request.encoded_field_count]);
+}
