@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "base/error.h"
 #include "base/owned.h"
 
 DEFINE_OWNED(bio_st, BIO_free)
