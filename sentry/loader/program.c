@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "sentry/kernel/task.h"
 #include "sentry/loader/script.h"
+#include "sentry/security/denied_programs.h"
 #include "sentry/vfs/fd_table.h"
 #include "sentry/vfs/inode.h"
 
@@ -37,6 +38,7 @@ static int candidate_open(struct candidate *candidate, struct task *task, int di
 {
 	OWNED(file) *file = NULL;
 	TRY(path_open_executable(task, directory_fd, path, walk_flags, &file));
+	TRY(denied_programs_check(task, path, file));
 	if (file->inode->writers > 0)
 		return -ETXTBSY;
 	candidate->head_length = TRY(file_read_at(task, file, candidate->head, sizeof candidate->head, 0));
