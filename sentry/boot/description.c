@@ -1,5 +1,7 @@
 #include "sentry/boot/description.h"
 
+#include "base/memory.h"
+
 /* Changes with the layout, so that programs from different builds refuse each other. */
 #define WIRE_VERSION 2
 
@@ -51,6 +53,8 @@ void description_encode(const struct description *description, struct writer *wr
 	writer_u8(writer, description->no_rewrite);
 	writer_u64(writer, description->memory_limit_bytes);
 
+	network_settings_encode_for_sentry(&description->network, writer);
+	string_list_encode(description->denied_programs, writer);
 	seed_files_encode(&description->seed_files, writer);
 	container_description_encode(&description->container, writer);
 	process_description_encode(&description->process, writer);
@@ -72,6 +76,8 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(reader_bool(&reader, &description.no_rewrite));
 	TRY(reader_u64(&reader, &description.memory_limit_bytes));
 
+	TRY(network_settings_decode_for_sentry(&reader, &description.network));
+	TRY(string_list_decode(&reader, &description.denied_programs));
 	TRY(seed_files_decode(&reader, &description.seed_files));
 	TRY(container_description_decode(&reader, &description.container));
 	TRY(process_description_decode(&reader, &description.process));
@@ -85,6 +91,7 @@ int description_decode(struct bytes wire, struct description *out)
 
 void description_cleanup(struct description *description)
 {
+	memory_free(description->denied_programs.strings);
 	container_description_cleanup(&description->container);
 	process_description_cleanup(&description->process);
 }

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/owned.h"
 #include "gofer/rpc/guard.h"
+#include "gofer/rpc/network_settings.h"
 #include "platform/platform.h"
 #include "sentry/boot/container_description.h"
 #include "sentry/boot/host_facts.h"
@@ -21,6 +22,8 @@ struct description {
 	bool verbose;
 	bool no_rewrite;
 	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included; 0 for the default */
+	struct network_settings network;
+	struct string_list denied_programs; /* globs; see sentry/security/denied_programs.h */
 	struct seed_file_list seed_files;
 
 	struct container_description container; /* the first, as is the process */
