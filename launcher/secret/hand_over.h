@@ -6,6 +6,6 @@
 /*
  * For a description with secrets, once the network Gofer runs and before the description is encoded. The
  * Gofer gives the other end of `socket`, a stream socket, to interceptor_setup. Adds the description's seed
- * files, and erases the launcher's own copies of the values. Explains a failure on stderr.
+ * files. Explains a failure on stderr.
  */
 MUST_CHECK int secrets_hand_over(struct description *description, int socket);

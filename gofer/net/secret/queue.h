@@ -1,7 +1,7 @@
 /* Bytes that wait between two stages of a connection. An empty queue holds no memory. */
 #pragma once
 
-#include "base/text.h"
+#include "gofer/rpc/secrets.h"
 
 /* Append to `text`, and release with text_cleanup. */
 struct queue {
@@ -13,8 +13,3 @@ struct queue {
 struct bytes queue_bytes(const struct queue *queue);
 size_t queue_length(const struct queue *queue);
 void queue_take(struct queue *queue, size_t length);
-
-static inline struct bytes bytes_of_text(const struct text *text)
-{
-	return (struct bytes){(const uint8_t *)text_string(text), text->length};
-}
