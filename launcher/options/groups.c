@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "launcher/run/deny_exec.h"
 #include "launcher/run/options.h"
 #include "launcher/run/tools.h"
 
@@ -9,6 +10,7 @@
 const struct option_group *const option_groups[] = {
         &run_options,
         &tool_options,
+        &deny_exec_options,
         NULL,
 };
 

@@ -1,13 +1,10 @@
 #include "launcher/run/account.h"
 
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/host.h"
-#include "launcher/host_file.h"
+#include "launcher/root_file.h"
 
 #define ACCOUNT_FILE_MAX_BYTES (16 << 20)
 
@@ -42,25 +39,12 @@ static bool id_parse(const char *text, uint32_t *out)
 	return text[0];
 }
 
-/* Links are followed as they would be inside, and so never lead out of `root`. */
-static int account_file_read(const char *root, const char *path, struct text *contents)
-{
-	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-	if (strcmp(root, "/") == 0)
-		return host_file_read_path(path, ACCOUNT_FILE_MAX_BYTES, contents);
-
-	OWNED(host_fd) folder = {TRY(host_call(SYS_openat, AT_FDCWD, root, O_PATH | O_CLOEXEC))};
-	const struct open_how how = {.flags = flags, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-	OWNED(host_fd) file = {TRY(host_call(SYS_openat2, folder.number, path, &how, sizeof how))};
-	return host_file_read(file.number, ACCOUNT_FILE_MAX_BYTES, contents);
-}
-
 /* Finds the line whose name or id is `key`. */
 static bool entry_find(struct string_pool *pool, const char *root, const char *path, const char *key,
                        struct entry *out)
 {
 	OWNED(text) contents = {0};
-	if (account_file_read(root, path, &contents) < 0)
+	if (root_file_read(root, path, ACCOUNT_FILE_MAX_BYTES, &contents) < 0)
 		return false;
 
 	uint32_t id;

@@ -122,12 +122,15 @@ static int missing_interpreter_explain(struct string_pool *pool, const struct de
 	return EXIT_NOT_FOUND;
 }
 
-static int failed_command_explain(const char *command, int error)
+static int failed_command_explain(const struct description *description, int error)
 {
+	const char *command = description->process.arguments.strings[0];
 	const char *fix =
 	        error == -EACCES    ? "; it must be a file that the sandbox's user may execute (chmod +x)"
 	        : error == -ENOEXEC ? "; only 64-bit Linux programs for this processor and scripts can run"
 	                            : "";
+	if (error == -EACCES && description->denied_programs.count > 0)
+		fix = "; it must be an executable file that --deny-exec does not match";
 	log_line("%s: cannot execute: %s%s", command, error_text(error), fix);
 	return EXIT_CANNOT_EXECUTE;
 }
@@ -164,7 +167,7 @@ int boot_failure_explain(const struct description *description, struct control_m
 	if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
 		return missing_interpreter_explain(&pool, description);
 	if (failure.kind == CONTROL_COMMAND_FAILED)
-		return failed_command_explain(description->process.arguments.strings[0], failure.error);
+		return failed_command_explain(description, failure.error);
 	if (failure.kind == CONTROL_FOLDER_FAILED)
 		return folder_failure_explain(description->process.working_folder, failure.error);
 	if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->container.mount_count)

@@ -1,0 +1,31 @@
+#include "launcher/check/report.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+const char *report_mount_access(const struct mount_description *mount)
+{
+	switch (mount->kind) {
+	case MOUNT_SHARED:
+		return mount->read_only ? "ro" : "rw";
+	case MOUNT_OVERLAY:
+		return mount->system ? "system" : "overlay";
+	case MOUNT_STAGED:
+		return "staged";
+	case MOUNT_TMPFS:
+		return "tmpfs";
+	default:
+		return NULL;
+	}
+}
+
+bool report_shows_effect(const struct option *option)
+{
+	static const char *const names[] = {"policy", "ro",      "rw",  "overlay", "tmpfs",
+	                                    "rootfs", "workdir", "env", "user"};
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(option->name, names[i]) == 0)
+			return true;
+	return false;
+}

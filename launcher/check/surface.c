@@ -1,0 +1,98 @@
+#include "launcher/check/surface.h"
+
+#include <linux/audit.h>
+#include <stdio.h>
+
+#include "base/containers.h"
+#include "launcher/check/filter_reach.h"
+#include "platform/host/isolate.h"
+#include "platform/stub/calls.h"
+#include "syscall-table/table.h"
+
+#define LINE_COLUMNS 80
+#define MAX_VARIANTS 2
+
+extern const struct filter_program sentry_filter[];
+extern const struct filter_program stub_filter[];
+extern const struct filter_program gofer_filter[];
+
+struct surface {
+	const char *key;
+	const char *title;
+	unsigned reach;                              /* the FILTER_CAN_* bits that count */
+	struct filter_program filters[MAX_VARIANTS]; /* an unused one is empty */
+};
+
+static bool surface_has(const struct surface *surface, uint32_t number)
+{
+	for (size_t i = 0; syscall_rows[number].name && i < MAX_VARIANTS; i++)
+		if (filter_reach(surface->filters[i], AUDIT_ARCH_X86_64, number) & surface->reach)
+			return true;
+	return false;
+}
+
+static void text_print(const struct surface *surface)
+{
+	unsigned count = 0;
+	for (uint32_t number = 0; number < syscall_row_count; number++)
+		count += surface_has(surface, number);
+	printf("%s: %u", surface->title, count);
+
+	int column = LINE_COLUMNS;
+	for (uint32_t number = 0; number < syscall_row_count; number++) {
+		if (!surface_has(surface, number))
+			continue;
+		if (column + snprintf(NULL, 0, " %s", syscall_rows[number].name) > LINE_COLUMNS)
+			column = printf("\n ") - 1;
+		column += printf(" %s", syscall_rows[number].name);
+	}
+	putchar('\n');
+}
+
+static void json_print(const struct surface *surface, const char *before)
+{
+	const char *separator = "";
+	printf("%s\n  \"%s\": [", before, surface->key);
+	for (uint32_t number = 0; number < syscall_row_count; number++) {
+		if (!surface_has(surface, number))
+			continue;
+		printf("%s\"%s\"", separator, syscall_rows[number].name);
+		separator = ", ";
+	}
+	putchar(']');
+}
+
+int surface_print(enum platform_kind platform, bool as_json)
+{
+	const bool is_traced = platform == PLATFORM_PTRACE;
+	const unsigned features = is_traced ? SENTRY_WITH_PTRACE : 0;
+	/* A traced workload's every call is emulated, and under KVM there are no stubs. */
+	const struct filter_program stub = platform == PLATFORM_KVM
+	                                           ? (struct filter_program){0}
+	                                           : stub_filter[is_traced ? STUB_WITH_PTRACE : 0];
+	const struct surface surfaces[] = {
+	        {"workload",
+	         "The workload, without the Sentry's approval",
+	         is_traced ? 0 : FILTER_CAN_ALLOW,
+	         {stub}},
+	        {"sentry",
+	         "The Sentry",
+	         FILTER_CAN_ALLOW,
+	         {sentry_filter[features], sentry_filter[features | SENTRY_WITH_PID_NAMESPACE]}},
+	        {"sentry_via_stub",
+	         "The Sentry, through a stub",
+	         FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY,
+	         {stub}},
+	        {"file_gofer", "The file Gofer", FILTER_CAN_ALLOW, {gofer_filter[0]}},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(surfaces); i++) {
+		if (as_json)
+			json_print(&surfaces[i], i ? "," : "{");
+		else
+			text_print(&surfaces[i]);
+	}
+	if (as_json)
+		puts("\n}");
+	return 0;
+}
