@@ -116,8 +116,7 @@ static struct stage_node *node_new(struct stage_filesystem *stage, uint64_t numb
 
 int stage_node_get(struct stage_filesystem *stage, struct inode *upper, struct inode **out)
 {
-	struct stage_node key;
-	key.upper = upper;
+	struct stage_node key = {.upper = upper};
 	struct stage_node *node = RB_FIND(stage_node_tree, &stage->nodes, &key);
 	if (node) {
 		inode_ref(&node->inode);
@@ -135,10 +134,7 @@ int stage_node_get(struct stage_filesystem *stage, struct inode *upper, struct i
 
 static struct stage_node *mirror_find(struct stage_node *directory, const char *name)
 {
-	struct stage_node key;
-	key.upper = NULL;
-	key.parent = directory;
-	key.name = (char *)name;
+	struct stage_node key = {.parent = directory, .name = (char *)name};
 	return RB_FIND(stage_node_tree, &stage_filesystem_of(directory)->nodes, &key);
 }
 
