@@ -16,7 +16,7 @@ MUST_CHECK int sandbox_listen(const char *socket_path);
  *
  * If `description->container` has mounts, that container is made first, with a file Gofer that is this
  * process's child, and ends with the process. Otherwise only its `id` is read, to find a running container.
- * The rest of the description is not read. Explains a failure on stderr.
+ * Of the rest of the description, only `guard` is read. Explains a failure on stderr.
  */
 MUST_CHECK int sandbox_attach(const char *socket_path, struct description *description,
                               const struct attach_options *options, struct sandbox_outcome *out);
@@ -30,5 +30,16 @@ MUST_CHECK int sandbox_attach(const char *socket_path, struct description *descr
 MUST_CHECK int sandbox_request(const char *socket_path, const struct container_request *request,
                                struct container_reply *reply);
 
+/* The sandbox's first container and process. Their strings point into `*wire`, which the caller frees. */
+MUST_CHECK int sandbox_describe(const char *socket_path, uint8_t **wire, struct description *out);
+
 /* Ends the sandbox, and returns once no process of it is left but the one in sandbox_serve. */
 MUST_CHECK int sandbox_stop(const char *socket_path);
+
+/* What those are made of: one message to the supervisor, with `given` unless it is negative, and the answer.
+ */
+MUST_CHECK int supervisor_call(const char *socket_path, enum control_kind kind, int given,
+                               struct host_fd *attached);
+
+/* Words for their errors, to follow a mention of the sandbox. */
+const char *client_error_text(int error);

@@ -1,26 +1,18 @@
-/* The launcher's two children: the Gofer, and the warden, beneath which the Sentry and its stubs run. */
+/* The supervisor's children: the Gofers, and the warden, beneath which the Sentry and its stubs run. */
 #pragma once
 
-#include <signal.h>
-
-#include "launcher/stdio/streams.h"
-
-struct child {
-	pid_t id; /* 0 if it was never started */
-	bool has_ended;
-	siginfo_t end;
-};
+#include "launcher/stand_in.h"
 
 struct processes {
 	struct child gofer;
+	struct child network_gofer;
 	struct child warden;
-	struct host_fd control;
-	struct host_fd relay;
+	struct host_fd lifeline; /* the other end of SENTRY_FD_SUPERVISOR */
 };
 
 /* Explains a failure on stderr. Either way, processes_end must follow. */
-MUST_CHECK int processes_start(struct processes *processes, const struct description *description,
-                               const struct streams *streams);
+MUST_CHECK int processes_start(struct processes *processes, struct description *description,
+                               struct stand_in *stand_in);
 
 /* Whether the sandbox has ended, or cannot go on. Does not wait. */
 bool processes_have_ended(struct processes *processes);

@@ -12,7 +12,7 @@
 static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM,
                                         SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP};
 
-static sigset_t signal_set_of(int number)
+sigset_t signal_set_of(int number)
 {
 	sigset_t set;
 	sigemptyset(&set);
@@ -30,13 +30,15 @@ static void interrupt_only(UNUSED int number)
 {
 }
 
-int signals_capture(void)
+int signals_capture(bool is_for_engine)
 {
 	sigset_t captured = signal_set_of(SIGCHLD);
 	sigaddset(&captured, SIGCONT);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded_signals); i++)
 		if (!signal_is_ignored(forwarded_signals[i]))
 			sigaddset(&captured, forwarded_signals[i]);
+	if (is_for_engine)
+		sigfillset(&captured);
 	sigprocmask(SIG_SETMASK, &captured, NULL);
 
 	signal(SIGCHLD, SIG_DFL);
@@ -72,11 +74,34 @@ static void signal_forward(const struct signalfd_siginfo *info, int control_sock
 		signal_send(control_socket, CONTROL_SIGNAL_COMMAND, number);
 }
 
-void signals_forward(int signal_fd, int control_socket)
+/* The command is the only member of the stand-in's job, as far as an engine knows. */
+static void signal_forward_for_engine(const struct signalfd_siginfo *info, int control_socket)
+{
+	const uint32_t number = info->ssi_signo;
+	const bool is_from_terminal = info->ssi_code == SI_KERNEL;
+	const bool is_from_another_process = info->ssi_code <= 0 && info->ssi_pid != (uint32_t)getpid();
+	if (is_from_terminal && number != SIGHUP && number != SIGCONT)
+		signal_send(control_socket, CONTROL_SIGNAL_FOREGROUND, number);
+	else if (is_from_terminal || is_from_another_process)
+		signal_send(control_socket, CONTROL_SIGNAL_COMMAND, number);
+}
+
+void signals_forward(int signal_fd, int control_socket, bool is_for_engine)
 {
 	struct signalfd_siginfo info;
 	while (read(signal_fd, &info, sizeof info) == sizeof info)
-		signal_forward(&info, control_socket);
+		(is_for_engine ? signal_forward_for_engine : signal_forward)(&info, control_socket);
+}
+
+int signals_take_fatal(int signal_fd)
+{
+	struct signalfd_siginfo info;
+	while (read(signal_fd, &info, sizeof info) == sizeof info) {
+		const int number = info.ssi_signo;
+		if (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM)
+			return number;
+	}
+	return 0;
 }
 
 void signals_release(int signal_fd)

@@ -4,15 +4,22 @@
  */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "base/error.h"
 
-/* Blocks SIGCHLD and the signals to pass on, but for those that the caller ignores. Returns their signalfd.
+sigset_t signal_set_of(int number);
+
+/*
+ * Blocks SIGCHLD and the signals to pass on: all of them for an engine, and otherwise the usual few but for
+ * those that the caller ignores. Returns their signalfd.
  */
-MUST_CHECK int signals_capture(void);
+MUST_CHECK int signals_capture(bool is_for_engine);
 /* Passes on those that are pending, over the control socket. */
-void signals_forward(int signal_fd, int control_socket);
+void signals_forward(int signal_fd, int control_socket, bool is_for_engine);
+/* Takes them instead. Returns one that asks a process to end, or 0. */
+int signals_take_fatal(int signal_fd);
 /* Lets them act on the launcher itself again. */
 void signals_release(int signal_fd);
 

@@ -1,13 +1,12 @@
 /* sentry-kernel, which only the launcher starts, with the descriptors of sentry/boot/control.h. */
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "base/host.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "platform/start.h"
 #include "sentry/boot/boot.h"
 #include "sentry/boot/control.h"
+#include "sentry/boot/wire_file.h"
 
 /* The strings of the description point into these bytes for good. */
 static uint8_t *description_wire;
@@ -15,15 +14,7 @@ static uint8_t *description_wire;
 static int description_load(struct description *out)
 {
 	OWNED(host_fd) file = {SENTRY_FD_DESCRIPTION};
-	struct stat status;
-	TRY(host_call(SYS_fstat, file.number, &status));
-	if (status.st_size > DESCRIPTION_MAX_BYTES)
-		return -EMSGSIZE;
-
-	description_wire = memory_alloc_uninitialised(status.st_size);
-	if (!description_wire)
-		return -ENOMEM;
-	const long length = TRY(host_call(SYS_pread64, file.number, description_wire, status.st_size, 0));
+	const long length = TRY(wire_file_load(file.number, DESCRIPTION_MAX_BYTES, &description_wire));
 	return description_decode((struct bytes){description_wire, length}, out);
 }
 
@@ -40,7 +31,7 @@ int main(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	platform_start(description.platform, SENTRY_FD_CONTROL);
+	platform_start(description.platform, SENTRY_FD_SUPERVISOR);
 	boot(&description);
 	platform_serve();
 }

@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/time.h>
 
+#include "launcher/signals.h"
+
 /* How long a read may block after poll has promised input, which another reader may take first. */
 #define READ_PATIENCE_US 20000
 
@@ -21,9 +23,13 @@ static long read_without_waiting(int fd, void *buffer, size_t length)
 		return -EAGAIN;
 
 	const struct timeval patience = {.tv_usec = READ_PATIENCE_US};
+	const sigset_t alarm = signal_set_of(SIGALRM);
+	sigset_t earlier;
+	sigprocmask(SIG_UNBLOCK, &alarm, &earlier);
 	setitimer(ITIMER_REAL, &(struct itimerval){patience, patience}, NULL);
 	const long result = host_call(SYS_read, fd, buffer, length);
 	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+	sigprocmask(SIG_SETMASK, &earlier, NULL);
 	return result == -EINTR ? -EAGAIN : result;
 }
 

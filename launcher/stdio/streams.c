@@ -11,12 +11,16 @@
 #include "launcher/refuse.h"
 #include "sentry/fs/host/memory_device.h"
 
-static const char *const stream_names[STDIO_COUNT] = {"stdin", "stdout", "stderr"};
+static const char *stream_name(int number)
+{
+	static const char *const names[STDIO_COUNT] = {"stdin", "stdout", "stderr"};
+	return number < STDIO_COUNT ? names[number] : "an extra descriptor";
+}
 
 struct streams streams_empty(void)
 {
 	struct streams streams = {.terminal.fd = {-1}, .null = {-1}};
-	for (int number = 0; number < STDIO_COUNT; number++)
+	for (int number = 0; number < PROCESS_MAX_STREAMS; number++)
 		streams.each[number] = (struct stream){.for_sentry = {-1}, .input = {-1}};
 	return streams;
 }
@@ -54,7 +58,7 @@ static int duplicate(int fd)
 
 struct survey {
 	struct stream_description *descriptions;
-	struct stat statuses[STDIO_COUNT];
+	struct stat statuses[PROCESS_MAX_STREAMS];
 	unsigned terminal_device;
 };
 
@@ -91,11 +95,11 @@ static int stream_survey(struct survey *survey, int number)
 	struct stream_description *description = &survey->descriptions[number];
 	*description = (struct stream_description){.kind = STREAM_CLOSED, .same_as = number};
 	const int flags = fcntl(number, F_GETFL);
-	if (flags < 0 || fstat(number, &survey->statuses[number]) < 0)
+	if (flags < 0 || fcntl(number, F_GETFD) == FD_CLOEXEC || fstat(number, &survey->statuses[number]) < 0)
 		return 0;
 	if (S_ISDIR(survey->statuses[number].st_mode) || (flags & O_PATH))
 		return REFUSE("%s is a folder or a bare path; redirect it to a file, a pipe or a terminal",
-		              stream_names[number]);
+		              stream_name(number));
 
 	description->kind = stream_classify(survey, number);
 	description->readable = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
@@ -163,19 +167,20 @@ static int null_open(struct streams *streams)
 	return 0;
 }
 
-int streams_prepare(struct streams *streams, struct stream_description descriptions[STDIO_COUNT])
+int streams_prepare(struct streams *streams, struct stream_description descriptions[], uint32_t count)
 {
+	streams->count = count;
 	struct survey survey = {.descriptions = descriptions};
-	for (int number = 0; number < STDIO_COUNT; number++)
+	for (uint32_t number = 0; number < streams->count; number++)
 		TRY(stream_survey(&survey, number));
 
 	int error = null_open(streams);
 	if (error < 0)
 		return REFUSE("cannot open /dev/null: %s", error_text(error));
-	for (int number = 0; number < STDIO_COUNT; number++) {
+	for (uint32_t number = 0; number < streams->count; number++) {
 		error = stream_prepare(streams, descriptions, number);
 		if (error < 0)
-			return REFUSE("cannot pass %s on: %s", stream_names[number], error_text(error));
+			return REFUSE("cannot pass %s on: %s", stream_name(number), error_text(error));
 	}
 
 	const struct stream_description *errors = &descriptions[STDERR_FILENO];
@@ -186,20 +191,23 @@ int streams_prepare(struct streams *streams, struct stream_description descripti
 
 void streams_hand_over(struct streams *streams)
 {
-	for (int number = 0; number < STDIO_COUNT; number++)
+	for (uint32_t number = 0; number < streams->count; number++)
 		host_close(host_fd_take(&streams->each[number].for_sentry));
+	for (uint32_t number = STDIO_COUNT; number < streams->count; number++)
+		if (fcntl(number, F_GETFD) == 0)
+			dup3(streams->null.number, number, O_CLOEXEC);
 	dup2(streams->null.number, STDIN_FILENO);
 	dup2(streams->null.number, STDOUT_FILENO);
 }
 
 void streams_cleanup(struct streams *streams)
 {
-	for (int number = 0; number < STDIO_COUNT; number++) {
+	for (uint32_t number = 0; number < streams->count; number++) {
 		host_fd_cleanup(&streams->each[number].for_sentry);
 		host_fd_cleanup(&streams->each[number].input);
 	}
 	terminal_resume_output(&streams->terminal);
-	for (int number = 0; number < STDIO_COUNT; number++)
+	for (uint32_t number = 0; number < streams->count; number++)
 		pump_finish(&streams->each[number].pump);
 	terminal_cleanup(&streams->terminal);
 	host_fd_cleanup(&streams->null);

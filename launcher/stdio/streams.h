@@ -1,7 +1,8 @@
 /*
- * The caller's stdin, stdout and stderr, made safe to give to the Sentry. The caller's status flags are never
- * changed. The Sentry gets the caller's own descriptor only of a regular file or a memory device. Of a pipe
- * it gets a non-blocking one; of a terminal, one that can only write; of a socket, none.
+ * The caller's stdin, stdout, stderr and any further descriptors, made safe to give to the Sentry. The
+ * caller's status flags are never changed. The Sentry gets the caller's own descriptor only of a regular file
+ * or a memory device. Of a pipe it gets a non-blocking one; of a terminal, one that can only write; of a
+ * socket, none.
  */
 #pragma once
 
@@ -19,7 +20,8 @@ struct stream {
 };
 
 struct streams {
-	struct stream each[STDIO_COUNT];
+	struct stream each[PROCESS_MAX_STREAMS];
+	uint32_t count;
 	struct terminal terminal; /* the first that any stream is open on */
 	struct host_fd null;
 	int log; /* borrowed: where the Sentry and the Gofer write their lines */
@@ -27,8 +29,10 @@ struct streams {
 
 /* Holds nothing, and can be cleaned up. */
 struct streams streams_empty(void);
-/* Called while no other descriptor of the launcher's is open. Explains a failure on stderr. */
-MUST_CHECK int streams_prepare(struct streams *streams, struct stream_description descriptions[STDIO_COUNT]);
+/* Takes the first `count` descriptors. One that closes on exec is the launcher's own, and counts as closed.
+ * Explains a failure on stderr. */
+MUST_CHECK int streams_prepare(struct streams *streams, struct stream_description descriptions[],
+                               uint32_t count);
 /* Once the Sentry has started: lets go of what it holds, so that other ends see it close them. */
 void streams_hand_over(struct streams *streams);
 /* Once the sandbox has ended: waits for pending output, and restores the terminal. */

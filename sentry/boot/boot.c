@@ -1,20 +1,18 @@
 #include "sentry/boot/boot.h"
 
+#include <sys/epoll.h>
+
 #include "base/log.h"
 #include "base/memory.h"
 #include "platform/start.h"
-#include "sentry/boot/command.h"
-#include "sentry/boot/host_name.h"
-#include "sentry/boot/launcher_link.h"
-#include "sentry/boot/mounts.h"
-#include "sentry/kernel/init.h"
+#include "sentry/boot/attachment.h"
+#include "sentry/boot/request_server.h"
 #include "sentry/kernel/kernel.h"
-#include "sentry/kernel/pid.h"
-#include "sentry/namespace/uts.h"
 #include "sentry/rewrite/rewrite.h"
+#include "sentry/security/denied_programs.h"
+#include "sentry/security/user_namespace.h"
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/time/clock.h"
-#include "sentry/vfs/fd_table.h"
 
 static void step_require(int error, const char *step)
 {
@@ -24,80 +22,33 @@ static void step_require(int error, const char *step)
 	}
 }
 
-static int user_become(struct task *init, const struct description *description)
+/* A client whose socket finds no room here sees it close. */
+static void clients_accept(struct host_watch *watch, UNUSED uint32_t events)
 {
-	OWNED(cred) *cred = NULL;
-	TRY(cred_new(kernel.users, description->process.user_id, description->process.group_id,
-	             &description->process.group_id, 1, &cred));
-	cred_commit(init, cred);
-	return 0;
-}
-
-static void init_boot(struct task *init, void *argument)
-{
-	struct mounter *mounter = argument;
-	const struct description *description = mounter->description;
-
-	mounts_build(mounter, init);
-	mount_namespace_lock(kernel.namespaces->mount);
-	host_name_publish(init, description->container.hostname);
-	init->fs->umask = description->host.umask;
-	step_require(user_become(init, description), "set the user");
-	step_require(command_start(init, description), "start the command");
-}
-
-static void command_changed(UNUSED struct process *command, int status, UNUSED void *argument)
-{
-	launcher_link_command_changed(status);
-}
-
-static int namespaces_create(struct mounter *mounter)
-{
-	/* These references are kept for good. */
-	struct mount_namespace *mounts = mounts_root_new(mounter);
-	struct pid_namespace *pids;
-	TRY(pid_namespace_new(kernel.users, NULL, &pids));
-
-	TRY(namespace_set_new(kernel.users, mounts, pids, &kernel.namespaces));
-	return uts_name_set(kernel.namespaces->uts->host_name,
-	                    bytes_of_string(mounter->description->container.hostname));
-}
-
-static int init_create(struct mounter *mounter)
-{
-	OWNED(path) root = mount_namespace_root(kernel.namespaces->mount);
-	OWNED(cred) *cred = NULL;
-	OWNED(fs_context) *fs = NULL;
-	OWNED(fd_table) *fds = NULL;
-	TRY(cred_new(kernel.users, 0, 0, NULL, 0, &cred));
-	TRY(fs_context_new(&root, 0, &fs));
-	TRY(fd_table_new(&fds));
-
-	return init_start(&(struct init_setup){.cred = TAKE(cred),
-	                                       .namespaces = namespace_set_ref(kernel.namespaces),
-	                                       .fs = TAKE(fs),
-	                                       .fds = TAKE(fds),
-	                                       .boot = init_boot,
-	                                       .command_changed = command_changed,
-	                                       .argument = mounter});
+	struct control_message message;
+	struct host_fd socket = {-1};
+	while (control_receive_with(watch->fd, &message, &socket) == 0) {
+		if (socket.number < 0)
+			continue;
+		if (message.kind == CONTROL_ATTACH)
+			attachment_accept(socket.number, NULL);
+		else
+			request_server_accept(socket.number);
+	}
 }
 
 void boot(const struct description *description)
 {
 	log_unsupported_enabled = description->verbose;
 	syscall_tracing = description->trace_syscalls;
+	denied_programs_set(description->denied_programs.strings, description->denied_programs.count);
 	rewriting_enabled = !description->no_rewrite;
 	memory_set_limit(description->memory_limit_bytes);
 	kernel.host = &description->host;
 	step_require(time_init(description->host.tsc_is_clock), "start its clocks");
 	step_require(user_namespace_new(NULL, &kernel.users), "make its user namespace");
 
-	static struct mounter mounter;
-	const int error = mounter_init(&mounter, description);
-	/* The Gofer has said why it did not start. */
-	if (error == -EPIPE)
-		platform_exit(EXIT_OWN_FAILURE);
-	step_require(error, "reach the Gofer");
-	step_require(namespaces_create(&mounter), "make its namespaces");
-	step_require(init_create(&mounter), "start init");
+	attachment_accept(SENTRY_FD_ATTACHMENT, description);
+	static struct host_watch supervisor = {SENTRY_FD_SUPERVISOR, clients_accept};
+	step_require(host_watch_add(&supervisor, EPOLLIN | EPOLLET), "listen to its launcher");
 }

@@ -1,9 +1,12 @@
-/* Starting the command of a description. */
+/* Starting the process of an attachment. */
 #pragma once
 
-#include "sentry/boot/description.h"
-
+struct process;
 struct task;
 
-/* Blocks. Called by init, once it has its mounts and is the command's user. */
-MUST_CHECK int command_start(struct task *init, const struct description *description);
+/* Blocks. The `start` of init_spawn, with the attachment as its argument. It builds a new container first. */
+int command_start(struct task *task, void *argument);
+
+/* A signal from outside. One that has no program yet dies of any that it would die of as an ordinary process.
+ */
+void command_signal(struct process *process, int number);

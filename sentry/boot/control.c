@@ -25,7 +25,7 @@ int control_message_decode(struct bytes wire, struct control_message *out)
 	return 0;
 }
 
-int control_send(int socket, struct control_message message)
+int control_send_with(int socket, struct control_message message, int fd)
 {
 	uint8_t buffer[MESSAGE_BYTES];
 	struct writer writer = writer_over(buffer, sizeof buffer);
@@ -35,12 +35,22 @@ int control_send(int socket, struct control_message message)
 
 	struct bytes wire;
 	TRY(writer_finish(&writer, &wire));
-	return message_send(socket, wire, -1, MSG_DONTWAIT);
+	return message_send(socket, wire, fd, MSG_DONTWAIT);
+}
+
+int control_receive_with(int socket, struct control_message *out, struct host_fd *fd)
+{
+	uint8_t buffer[MESSAGE_BYTES];
+	const long length = TRY(message_receive(socket, buffer, sizeof buffer, fd, MSG_DONTWAIT));
+	return control_message_decode((struct bytes){buffer, length}, out);
+}
+
+int control_send(int socket, struct control_message message)
+{
+	return control_send_with(socket, message, -1);
 }
 
 int control_receive(int socket, struct control_message *out)
 {
-	uint8_t buffer[MESSAGE_BYTES];
-	const long length = TRY(message_receive(socket, buffer, sizeof buffer, NULL, MSG_DONTWAIT));
-	return control_message_decode((struct bytes){buffer, length}, out);
+	return control_receive_with(socket, out, NULL);
 }

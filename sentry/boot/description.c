@@ -1,9 +1,17 @@
 #include "sentry/boot/description.h"
 
 #include "base/memory.h"
+#include "sentry/boot/wire_file.h"
 
 /* Changes with the layout, so that programs from different builds refuse each other. */
 #define WIRE_VERSION 2
+
+static int version_check(struct reader *reader)
+{
+	uint32_t version;
+	TRY(reader_u32(reader, &version));
+	return version == WIRE_VERSION ? 0 : -EPROTONOSUPPORT;
+}
 
 static void host_facts_encode(const struct host_facts *host, struct writer *writer)
 {
@@ -66,10 +74,7 @@ int description_decode(struct bytes wire, struct description *out)
 	struct reader reader = reader_over(wire);
 	OWNED(description) description = {0};
 
-	uint32_t version;
-	TRY(reader_u32(&reader, &version));
-	if (version != WIRE_VERSION)
-		return -EPROTONOSUPPORT;
+	TRY(version_check(&reader));
 	description.platform = TRY(reader_choice(&reader, PLATFORM_KVM + 1));
 	TRY(reader_bool(&reader, &description.trace_syscalls));
 	TRY(reader_bool(&reader, &description.verbose));
@@ -81,7 +86,37 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(seed_files_decode(&reader, &description.seed_files));
 	TRY(container_description_decode(&reader, &description.container));
 	TRY(process_description_decode(&reader, &description.process));
+	if (description.container.mount_count == 0)
+		return -EBADMSG;
 	TRY(host_facts_decode(&reader, &description.host));
+	TRY(reader_expect_end(&reader));
+
+	*out = description;
+	description = (struct description){0};
+	return 0;
+}
+
+static void guest_encode(const void *subject, struct writer *writer)
+{
+	const struct description *description = subject;
+	writer_u32(writer, WIRE_VERSION);
+	container_description_encode(&description->container, writer);
+	process_description_encode(&description->process, writer);
+}
+
+int description_store_guest(const struct description *description)
+{
+	return wire_file_store(guest_encode, description, DESCRIPTION_MAX_BYTES);
+}
+
+int description_decode_guest(struct bytes wire, struct description *out)
+{
+	struct reader reader = reader_over(wire);
+	OWNED(description) description = {0};
+
+	TRY(version_check(&reader));
+	TRY(container_description_decode(&reader, &description.container));
+	TRY(process_description_decode(&reader, &description.process));
 	TRY(reader_expect_end(&reader));
 
 	*out = description;

@@ -1,21 +1,28 @@
-/* Building the mounts of a description. One that fails is reported to the launcher, and ends the sandbox. */
+/* Building the mounts of an attachment's container. All but the root need a task with every capability. */
 #pragma once
 
-#include "sentry/boot/description.h"
+#include "sentry/boot/attachment.h"
 #include "sentry/vfs/mount.h"
 
-struct mounter {
-	const struct description *description;
-	struct gofer_client *gofer;
-	uint32_t next_gofer_root;
+/* `OWNED(mount_list) list = {0};` holds a reference to each. */
+struct mount_list {
+	struct mount *mounts[DESCRIPTION_MAX_MOUNTS];
+	uint32_t count;
 };
 
-/* Connects to the Gofer. */
-MUST_CHECK int mounter_init(struct mounter *mounter, const struct description *description);
+void mount_list_cleanup(struct mount_list *list);
 
 /* A mount namespace with just the first mount. */
-struct mount_namespace *mounts_root_new(struct mounter *mounter);
+MUST_CHECK int mounts_root_new(struct attachment *attachment, struct mount_namespace **out);
 
-/* Blocks. Adds the others, making their mount points where need be. `task` has every capability and no umask.
+/*
+ * Blocks. Adds the others, making their mount points where need be. `unsealed` gets those that mounts_seal is
+ * yet to make read-only. A failure is noted in the attachment.
  */
-void mounts_build(struct mounter *mounter, struct task *task);
+MUST_CHECK int mounts_build(struct attachment *attachment, struct task *task, struct mount_list *unsealed);
+void mounts_seal(struct mount_list *unsealed);
+
+/* Both block, and do nothing if there is no such name. A masked file reads as /dev/null, a folder as empty.
+ */
+MUST_CHECK int path_make_read_only(struct task *task, const char *name);
+MUST_CHECK int path_mask(struct task *task, const char *name);

@@ -50,7 +50,7 @@ struct process_description {
 
 	uint32_t user_id;
 	uint32_t group_id;
-	uint32_t *groups; /* supplementary, besides `group_id` */
+	uint32_t *groups; /* supplementary; with none, and no engine, just `group_id` */
 	uint32_t group_count;
 	struct capability_description capabilities;
 	bool no_new_privs;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "sentry/ipc/namespace.h"
+#include "sentry/kernel/container.h"
 #include "sentry/kernel/job_control.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
@@ -103,7 +104,8 @@ static int inherit_files(struct task *parent, uint64_t flags, struct task *child
 	return 0;
 }
 
-int child_prepare(struct task *parent, const struct clone_request *request, struct task **out)
+/* A child with everything but memory, a fiber and a pid. */
+static int child_prepare(struct task *parent, const struct clone_request *request, struct task **out)
 {
 	OWNED(task) *child = NULL;
 	TRY(task_new(&child));
@@ -135,6 +137,8 @@ static void join_family(struct task *parent, const struct clone_request *request
 		process->exit_signal = request->exit_signal;
 		process->parent_serial = original->program_serial;
 	}
+	if (!process->container)
+		container_join(original->container, process);
 	if (!process->group)
 		process_join_group(process, original->group);
 	process->has_left_terminal = original->has_left_terminal;

@@ -3,6 +3,7 @@
 #include "sentry/futex/futex.h"
 #include "sentry/ipc/namespace.h"
 #include "sentry/kernel/child.h"
+#include "sentry/kernel/container.h"
 #include "sentry/kernel/job_control.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
@@ -149,6 +150,7 @@ static void end_process(struct process *process)
 {
 	attributes_exit_process(process);
 	sem_undo_release(process);
+	container_leave(process);
 	struct session *session = process->group->session;
 	if (process_leads_session(process) && session->tty)
 		tty_session_leader_exit(session);

@@ -8,7 +8,10 @@
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
 #include "sentry/kernel/session.h"
+#include "sentry/security/cred.h"
 #include "sentry/signal/delivery.h"
+#include "sentry/vfs/fd_table.h"
+#include "sentry/vfs/mount.h"
 
 struct spawn {
 	struct task *task;
@@ -21,7 +24,6 @@ static void init_main(void *argument)
 	SCOPED struct init_setup *setup = argument;
 	struct task *init = kernel.init;
 	fiber_set_local(init);
-	setup->boot(init, setup->argument);
 
 	const struct child_query query = {
 	        .options = LX_WEXITED | LX_WSTOPPED | LX_WCONTINUED | LX_WALL | LX_WNOHANG,
@@ -31,7 +33,7 @@ static void init_main(void *argument)
 		if (child_wait(init, &query, &report) < 0 || !report.process)
 			IGNORE(wait_on(init, &init->process->child_events, WAIT_ANY_EVENT, DEADLINE_NEVER));
 		else if (report.process->is_command)
-			setup->command_changed(report.process, report.status, setup->argument);
+			setup->command_changed(report.process, report.status);
 	}
 }
 
@@ -45,6 +47,17 @@ static void inherit_host_limits(struct task *init)
 	attributes_init(init, limits);
 }
 
+/* Gives a new task its namespaces, and makes their root its root and working folder. */
+static int task_enter(struct task *task, struct namespace_set *namespaces)
+{
+	OWNED(path) root = mount_namespace_root(namespaces->mount);
+	task->namespaces = namespace_set_ref(namespaces);
+	TRY(fs_context_new(&root, 0, &task->fs));
+	TRY(fd_table_new(&task->fds));
+	TRY(process_new(&task->process));
+	return signal_actions_new(NULL, &task->process->signals.actions);
+}
+
 int init_start(const struct init_setup *setup)
 {
 	SCOPED struct init_setup *kept = memory_new(struct init_setup);
@@ -54,13 +67,9 @@ int init_start(const struct init_setup *setup)
 
 	OWNED(task) *init = NULL;
 	TRY(task_new(&init));
-	init->cred = setup->cred;
-	init->namespaces = setup->namespaces;
-	init->fs = setup->fs;
-	init->fds = setup->fds;
+	init->cred = cred_ref(setup->cred);
 	task_set_name(init, "init");
-	TRY(process_new(&init->process));
-	TRY(signal_actions_new(NULL, &init->process->signals.actions));
+	TRY(task_enter(init, setup->namespaces));
 	TRY(fiber_new(init_main, kept, &init->fiber));
 	TRY(pid_new(setup->namespaces->pid_for_children, NULL, 0, &init->pid));
 	task_publish(init);
@@ -84,26 +93,41 @@ static void command_main(void *argument)
 	task_run(spawn.task);
 }
 
-int init_spawn(int (*start)(struct task *task, void *argument), void *argument, struct process **out)
+static int session_enter(struct task *child, enum spawn_session session)
 {
-	struct task *init = kernel.init;
-	const struct clone_request request = {.exit_signal = LX_SIGCHLD};
+	struct process *process = child->process;
+	process->pid = pid_ref(child->pid);
+	if (session == SPAWN_AS_SESSION_LEADER)
+		return process_found_session(process);
+	if (session == SPAWN_IN_NEW_SESSION)
+		return process_found_leaderless_session(process);
+	return process_found_group(process, kernel.init->process->group->session);
+}
+
+int init_spawn(const struct spawn_request *request, struct process **out)
+{
+	if (kernel.task_count >= kernel.task_limit)
+		return -EAGAIN;
 	OWNED(task) *child = NULL;
-	TRY(child_prepare(init, &request, &child));
+	TRY(task_new(&child));
+	struct cred *cred = NULL;
+	TRY(cred_new(kernel.users, 0, 0, NULL, 0, &cred));
+	child->cred = cred;
+	task_set_name(child, kernel.init->name);
+	TRY(task_enter(child, request->container->namespaces));
 
 	SCOPED struct spawn *spawn = memory_new(struct spawn);
 	if (!spawn)
 		return -ENOMEM;
-	*spawn = (struct spawn){.task = child, .start = start, .argument = argument};
+	*spawn = (struct spawn){.task = child, .start = request->start, .argument = request->argument};
 	TRY(fiber_new(command_main, spawn, &child->fiber));
-	TRY(pid_new(task_pid_namespace(init), NULL, 0, &child->pid));
-	struct process *process = child->process;
-	process->pid = pid_ref(child->pid);
-	TRY(process_found_group(process, init->process->group->session));
+	TRY(pid_new(child->namespaces->pid_for_children, NULL, 0, &child->pid));
+	TRY(session_enter(child, request->session));
 
 	spawn = NULL;
-	process->is_command = true;
-	child_start(init, &request, child);
-	*out = process_ref(process);
+	child->process->is_command = true;
+	container_join(request->container, child->process);
+	child_start(kernel.init, &(struct clone_request){.exit_signal = LX_SIGCHLD}, child);
+	*out = process_ref(child->process);
 	return 0;
 }

@@ -18,9 +18,10 @@
 
 struct kernel {
 	const struct host_facts *host;
-	struct namespace_set *namespaces; /* the root ones */
-	struct user_namespace *users;     /* the root one */
-	struct task *init;                /* the built-in PID 1 */
+	struct namespace_set *namespaces;  /* the root ones */
+	struct user_namespace *users;      /* the root one */
+	struct task *init;                 /* the built-in PID 1 */
+	LIST_HEAD(, container) containers; /* but for those that are ending */
 
 	uint32_t task_count; /* zombies included */
 	uint32_t task_limit;

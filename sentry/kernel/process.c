@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "sentry/kernel/container.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
 #include "sentry/kernel/session.h"
@@ -31,6 +32,8 @@ void process_unref(struct process *process)
 	wait_queue_close(&process->signals.arrivals);
 	if (process->signals.actions)
 		signal_actions_unref(process->signals.actions);
+	if (process->container)
+		container_unref(process->container);
 	if (process->pid)
 		pid_unref(process->pid);
 	memory_free(process);

@@ -35,6 +35,8 @@ struct process {
 	struct process *parent; /* NULL for the built-in init too */
 	struct process_group *group;
 	LIST_ENTRY(process) group_link;
+	struct container *container; /* counted; NULL for the built-in init */
+	LIST_ENTRY(process) container_link;
 
 	TAILQ_HEAD(, task) tasks; /* all that are not reaped, the leader first */
 	uint32_t task_count;

@@ -1,4 +1,5 @@
 /* The loop that every task's fiber runs: deliver signals, run the workload, serve its trap. */
+#include "sentry/kernel/container.h"
 #include "sentry/kernel/core_dump.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
@@ -134,7 +135,11 @@ void task_run(struct task *task)
 		signals_deliver(task);
 		if (task->killed)
 			break;
-		run_once(task);
+		struct container *container = task->process->container;
+		if (container->is_paused)
+			IGNORE(wait_on_killable(task, &container->changes, WAIT_ANY_EVENT, DEADLINE_NEVER));
+		else
+			run_once(task);
 	}
 	task_exit(task);
 }

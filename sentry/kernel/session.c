@@ -59,17 +59,32 @@ int process_found_group(struct process *process, struct session *session)
 	return 0;
 }
 
-int process_found_session(struct process *process)
+static int session_found(struct process *process, struct pid *pid)
 {
-	if (process->pid->group || process->pid->session)
-		return -EPERM;
 	SCOPED struct session *session = memory_new(struct session);
 	if (!session)
 		return -ENOMEM;
 	TRY(process_found_group(process, session));
 
-	session->pid = pid_ref(process->pid);
-	process->pid->session = TAKE(session);
+	session->pid = pid_ref(pid);
+	pid->session = TAKE(session);
+	return 0;
+}
+
+int process_found_leaderless_session(struct process *process)
+{
+	OWNED(pid) *pid = NULL;
+	TRY(pid_new(process->pid->numbers[process->pid->depth].namespace, NULL, 0, &pid));
+	const int result = session_found(process, pid);
+	pid_unlist_if_unused(pid);
+	return result;
+}
+
+int process_found_session(struct process *process)
+{
+	if (process->pid->group || process->pid->session)
+		return -EPERM;
+	TRY(session_found(process, process->pid));
 	process->has_left_terminal = false;
 	return 0;
 }
@@ -126,9 +141,10 @@ bool process_anchors_group(const struct process *process)
 	const struct process *parent = process->parent;
 	/* Init stands in for the caller's shell, which controls the command's job but not those of orphans.
 	 */
-	if (!parent || (parent == kernel.init->process && !process->is_command))
-		return false;
-	return parent->group != process->group && parent->group->session == process->group->session;
+	if (parent == kernel.init->process)
+		return process->is_command && !process_leads_session(process) &&
+		       parent->group != process->group;
+	return parent && parent->group != process->group && parent->group->session == process->group->session;
 }
 
 bool process_group_is_orphaned(const struct process_group *group)

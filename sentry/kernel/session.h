@@ -12,6 +12,8 @@ void process_leave_group(struct process *process);
 MUST_CHECK int process_found_group(struct process *process, struct session *session);
 /* setsid. */
 MUST_CHECK int process_found_session(struct process *process);
+/* Makes a new process the leader of a group, in a session whose id is no process's. */
+MUST_CHECK int process_found_leaderless_session(struct process *process);
 /* setpgid. */
 MUST_CHECK int process_set_group(struct task *task, int32_t process_number, int32_t group_number);
 

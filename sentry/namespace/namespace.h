@@ -58,6 +58,9 @@ struct namespace_set {
 /* The sandbox's first set. Borrows `mount` and `pid`, and makes the others. */
 MUST_CHECK int namespace_set_new(struct user_namespace *owner, struct mount_namespace *mount,
                                  struct pid_namespace *pid, struct namespace_set **out);
+/* A container's set: `shared` with this mount namespace, and new ones of the kinds in `clone_flags`. */
+MUST_CHECK int namespace_set_for_container(const struct namespace_set *shared, struct mount_namespace *mount,
+                                           uint64_t clone_flags, struct namespace_set **out);
 struct namespace_set *namespace_set_ref(struct namespace_set *set);
 void namespace_set_unref(struct namespace_set *set);
 DEFINE_OWNED(namespace_set, namespace_set_unref)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "sentry/ipc/namespace.h"
+#include "sentry/kernel/kernel.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/task.h"
 #include "sentry/namespace/uts.h"
@@ -100,6 +101,24 @@ int namespace_set_new(struct user_namespace *owner, struct mount_namespace *moun
 	TRY(namespace_set_copy(&(struct namespace_set){.mount = mount, .pid_for_children = pid}, &set));
 	TRY(renew_simple_members(set, NAMESPACE_SET_FLAGS, owner));
 	net_loopback_set_up(set->net, true);
+	*out = TAKE(set);
+	return 0;
+}
+
+int namespace_set_for_container(const struct namespace_set *shared, struct mount_namespace *mount,
+                                uint64_t clone_flags, struct namespace_set **out)
+{
+	OWNED(namespace_set) *set = NULL;
+	TRY(namespace_set_copy(shared, &set));
+	namespace_set_put(set, &mount->namespace);
+	TRY(renew_simple_members(set, clone_flags, kernel.users));
+	if (clone_flags & LX_CLONE_NEWNET)
+		net_loopback_set_up(set->net, true);
+	if (clone_flags & LX_CLONE_NEWPID) {
+		struct pid_namespace *pid;
+		TRY(pid_namespace_new(kernel.users, kernel.namespaces->pid_for_children, &pid));
+		member_replace(set, pid);
+	}
 	*out = TAKE(set);
 	return 0;
 }

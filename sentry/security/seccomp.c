@@ -63,7 +63,20 @@ int seccomp_set_strict(struct task *task)
 	return 0;
 }
 
-/* A filter that goes on top of the task's. */
+/* Checks a new filter's program, and puts it on top of the task's. */
+static int filter_complete(const struct task *task, struct seccomp_filter *filter, uint32_t length)
+{
+	TRY(bpf_check(filter->program, length));
+	struct seccomp_filter *previous = task->attributes.seccomp_filter;
+	filter->chain_cost = length + (previous ? previous->chain_cost + FILTER_BASE_COST : 0);
+	if (filter->chain_cost > CHAIN_MAX_COST)
+		return -ENOMEM;
+	filter->chain_length = seccomp_filter_count(task) + 1;
+	filter->previous = seccomp_filter_ref(previous);
+	filter->references = 1;
+	return 0;
+}
+
 static int filter_load(struct task *task, struct lx_bpf_program program, struct seccomp_filter **out)
 {
 	if (!program.instructions.value)
@@ -73,15 +86,7 @@ static int filter_load(struct task *task, struct lx_bpf_program program, struct 
 	if (!filter)
 		return -ENOMEM;
 	TRY(copy_in(task, filter->program, program.instructions, size));
-	TRY(bpf_check(filter->program, program.length));
-
-	struct seccomp_filter *previous = task->attributes.seccomp_filter;
-	filter->chain_cost = program.length + (previous ? previous->chain_cost + FILTER_BASE_COST : 0);
-	if (filter->chain_cost > CHAIN_MAX_COST)
-		return -ENOMEM;
-	filter->chain_length = seccomp_filter_count(task) + 1;
-	filter->previous = seccomp_filter_ref(previous);
-	filter->references = 1;
+	TRY(filter_complete(task, filter, program.length));
 	*out = TAKE(filter);
 	return 0;
 }
@@ -101,6 +106,23 @@ static void filter_attach(struct task *thread, struct seccomp_filter *filter)
 	seccomp_filter_unref(thread->attributes.seccomp_filter);
 	thread->attributes.seccomp_filter = seccomp_filter_ref(filter);
 	thread->attributes.seccomp_mode = LX_SECCOMP_MODE_FILTER;
+}
+
+int seccomp_impose(struct task *task, struct bytes program)
+{
+	const size_t length = program.length / sizeof(struct lx_bpf_instruction);
+	if (length == 0 || length > LX_BPF_MAX_INSTRUCTIONS ||
+	    program.length % sizeof(struct lx_bpf_instruction))
+		return -EINVAL;
+	SCOPED struct seccomp_filter *unchecked = memory_alloc(sizeof *unchecked + program.length);
+	if (!unchecked)
+		return -ENOMEM;
+	memcpy(unchecked->program, program.data, program.length);
+	TRY(filter_complete(task, unchecked, length));
+
+	OWNED(seccomp_filter) *filter = TAKE(unchecked);
+	filter_attach(task, filter);
+	return 0;
 }
 
 static long filter_attach_to_process(struct task *task, struct seccomp_filter *filter, bool name_the_thread)

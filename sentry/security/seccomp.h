@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "abi/types.h"
-#include "base/error.h"
+#include "base/bytes.h"
 
 struct seccomp_filter;
 struct task;
@@ -28,6 +28,8 @@ enum seccomp_verdict seccomp_check(struct task *task, uint32_t *message);
 MUST_CHECK int seccomp_set_strict(struct task *task);
 /* Returns 0, or with SECCOMP_FILTER_FLAG_TSYNC the id of a thread that could not follow. */
 MUST_CHECK long seccomp_add_filter(struct task *task, uint32_t flags, guest_addr program_addr);
+/* Adds a filter from outside the sandbox, for which the task needs no right. */
+MUST_CHECK int seccomp_impose(struct task *task, struct bytes program);
 /* For /proc/PID/status. */
 uint32_t seccomp_filter_count(const struct task *task);
 

@@ -48,14 +48,19 @@ void tty_attach(struct tty *tty, struct task *task)
 {
 	struct session *session = task_session(task);
 	struct tty *held = tty_ref(tty);
-	if (tty->session)
-		tty_detach(tty);
+	tty_disown(tty);
 	if (session->tty)
 		tty_detach(session->tty);
 	session->tty = held;
 	held->session = pid_ref(session->pid);
 	held->foreground = pid_ref(task->process->group->pid);
 	task->process->has_left_terminal = false;
+}
+
+void tty_disown(struct tty *tty)
+{
+	if (tty->session)
+		tty_detach(tty);
 }
 
 static bool tty_controls_a_session(const struct tty *tty)

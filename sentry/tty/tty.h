@@ -72,6 +72,9 @@ void tty_hang_up(struct tty *tty);
 /* Makes it the controlling terminal of the task's session, with the task's group in the foreground. */
 void tty_attach(struct tty *tty, struct task *task);
 
+/* Takes it away from the session that it controls, if any, with no signal. */
+void tty_disown(struct tty *tty);
+
 /* Called when the leader of a session that has a terminal exits. Clears `session->tty`. Does not block. */
 void tty_session_leader_exit(struct session *session);
 

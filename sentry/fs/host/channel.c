@@ -8,13 +8,10 @@
 #include "base/containers.h"
 #include "base/host.h"
 #include "base/math.h"
-#include "sentry/boot/control.h"
-#include "sentry/fs/host/relay.h"
 
 #define INPUT_EVENTS (LX_POLLIN | LX_POLLRDNORM)
 #define OUTPUT_EVENTS (LX_POLLOUT | LX_POLLWRNORM)
 
-static struct channel *open_channels[STDIO_COUNT];
 /* Never in use across a blocking point. */
 static uint8_t transfer_buffer[RELAY_MAX_DATA_BYTES];
 
@@ -25,48 +22,58 @@ static void descriptor_ready(struct host_watch *watch, uint32_t events)
 	channel->wake(channel, has_ended ? events | INPUT_EVENTS | OUTPUT_EVENTS : events);
 }
 
-int channel_open(struct channel *channel, const struct stream_description streams[], uint8_t stream)
+int channel_open(struct channel *channel, struct host_streams *set, uint8_t stream)
 {
+	const struct stream_description *streams = set->descriptions;
 	channel->stream = stream;
 	channel->reads_are_relayed = streams[stream].kind != STREAM_PIPE;
-	for (int number = 0; number < STDIO_COUNT; number++) {
+	for (uint32_t number = 0; number < set->count; number++) {
 		channel->readable |= streams[number].same_as == stream && streams[number].readable;
 		channel->writable |= streams[number].same_as == stream && streams[number].writable;
 	}
 
 	const uint32_t events = (channel->writable ? OUTPUT_EVENTS : 0) |
 	                        (channel->readable && !channel->reads_are_relayed ? INPUT_EVENTS : 0);
-	channel->watch = (struct host_watch){events ? SENTRY_FD_FIRST_STREAM + stream : -1, descriptor_ready};
-	if (events)
+	OWNED(host_fd) descriptor = {host_fd_take(&set->descriptors[stream])};
+	channel->watch = (struct host_watch){-1, descriptor_ready};
+	if (events) {
+		channel->watch.fd = descriptor.number;
 		TRY(host_watch_add(&channel->watch, events | EPOLLET));
-	open_channels[stream] = channel;
+		host_fd_take(&descriptor);
+	}
+	channel->set = set;
+	set->channels[stream] = channel;
 	return 0;
 }
 
 void channel_close(struct channel *channel)
 {
-	open_channels[channel->stream] = NULL;
+	if (!channel->set)
+		return;
+	TAKE(channel->set)->channels[channel->stream] = NULL;
 	if (channel->watch.fd >= 0)
 		host_watch_remove(&channel->watch);
 	host_close(channel->watch.fd);
 }
 
-void channel_notice(uint32_t stream)
+void channel_notice(struct channel *channel)
 {
-	struct channel *channel = stream < STDIO_COUNT ? open_channels[stream] : NULL;
-	if (channel) {
-		channel->awaits_notice = false;
-		channel->wake(channel, INPUT_EVENTS | LX_POLLHUP);
-	}
+	channel->awaits_notice = false;
+	channel->wake(channel, INPUT_EVENTS | LX_POLLHUP);
+}
+
+int channel_call(struct channel *channel, struct relay_request request, struct bytes *data)
+{
+	request.stream = channel->stream;
+	return channel->set ? relay_call(channel->set->relay, &request, data) : -EIO;
 }
 
 /* At most one notice is ever owed, so they cannot crowd signals out of the control socket. */
 static int input_call(struct channel *channel, enum relay_call call, uint32_t argument, struct bytes *data)
 {
-	const struct relay_request request = {call, channel->stream, !channel->awaits_notice,
-	                                      .argument = argument};
+	const struct relay_request request = {call, .notify = !channel->awaits_notice, .argument = argument};
 	channel->awaits_notice = true;
-	return relay_call(&request, data);
+	return channel_call(channel, request, data);
 }
 
 long channel_read(struct channel *channel, struct io *io)
@@ -74,7 +81,7 @@ long channel_read(struct channel *channel, struct io *io)
 	if (!channel->readable)
 		return -EIO;
 	const size_t wanted = MIN(io->remaining, sizeof transfer_buffer);
-	if (wanted == 0)
+	if (wanted == 0 || !channel->set)
 		return 0;
 
 	struct bytes data = {transfer_buffer, 0};
@@ -91,6 +98,8 @@ long channel_write(struct channel *channel, struct io *io)
 		return -EIO;
 	if (io->remaining == 0)
 		return 0;
+	if (!channel->set)
+		return io_skip(io, io->remaining);
 
 	struct io ahead = *io;
 	const long length = TRY(io_get(&ahead, transfer_buffer, sizeof transfer_buffer));
@@ -107,7 +116,7 @@ static uint32_t descriptor_poll(int fd, uint32_t events)
 /* A notice for input that is known to be there would only wake an epoll to poll, and ask for another. */
 static uint32_t relayed_input_poll(struct channel *channel)
 {
-	int events = relay_call(&(struct relay_request){RELAY_POLL, .stream = channel->stream}, NULL);
+	int events = channel_call(channel, (struct relay_request){.call = RELAY_POLL}, NULL);
 	if (events == 0 && !channel->awaits_notice)
 		events = input_call(channel, RELAY_POLL, 0, NULL);
 	return events < 0 ? LX_POLLERR : (uint32_t)events;
@@ -115,6 +124,9 @@ static uint32_t relayed_input_poll(struct channel *channel)
 
 uint32_t channel_poll(struct channel *channel)
 {
+	if (!channel->set)
+		return (channel->readable ? INPUT_EVENTS | LX_POLLHUP : 0) |
+		       (channel->writable ? OUTPUT_EVENTS : 0);
 	if (!channel->reads_are_relayed)
 		return descriptor_poll(channel->watch.fd, INPUT_EVENTS | OUTPUT_EVENTS);
 	return (channel->writable ? descriptor_poll(channel->watch.fd, OUTPUT_EVENTS) : 0) |
@@ -123,9 +135,10 @@ uint32_t channel_poll(struct channel *channel)
 
 int channel_count_input(struct channel *channel)
 {
+	if (!channel->set)
+		return 0;
 	if (channel->reads_are_relayed && channel->readable)
-		return relay_call(&(struct relay_request){RELAY_COUNT_INPUT, .stream = channel->stream},
-		                  NULL);
+		return channel_call(channel, (struct relay_request){.call = RELAY_COUNT_INPUT}, NULL);
 	int count = 0;
 	if (!channel->reads_are_relayed)
 		TRY(host_call(SYS_ioctl, channel->watch.fd, FIONREAD, &count));

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "base/events.h"
-#include "sentry/boot/description.h"
+#include "sentry/fs/host/streams.h"
 #include "sentry/vfs/io.h"
 
 struct channel {
+	struct host_streams *set; /* NULL once it is cut off: it then reads as ended, and swallows writes */
 	uint8_t stream;
 	bool reads_are_relayed;
 	bool readable;
@@ -20,9 +21,12 @@ struct channel {
 };
 
 /* Takes over the descriptor of a stream, which is the first of those that are the same file. */
-MUST_CHECK int channel_open(struct channel *channel, const struct stream_description streams[],
-                            uint8_t stream);
+MUST_CHECK int channel_open(struct channel *channel, struct host_streams *set, uint8_t stream);
+/* Gives the descriptor up, and cuts the channel off. May be repeated. */
 void channel_close(struct channel *channel);
+
+/* relay_call for its stream. */
+MUST_CHECK int channel_call(struct channel *channel, struct relay_request request, struct bytes *data);
 
 MUST_CHECK long channel_read(struct channel *channel, struct io *io);
 MUST_CHECK long channel_write(struct channel *channel, struct io *io);
@@ -31,4 +35,4 @@ uint32_t channel_poll(struct channel *channel);
 MUST_CHECK int channel_count_input(struct channel *channel);
 
 /* For CONTROL_STREAM_READY. */
-void channel_notice(uint32_t stream);
+void channel_notice(struct channel *channel);

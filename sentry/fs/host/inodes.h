@@ -2,14 +2,14 @@
  */
 #pragma once
 
-#include "sentry/boot/description.h"
+#include "sentry/fs/host/streams.h"
 #include "sentry/tty/tty.h"
 #include "sentry/vfs/file.h"
 
 /* `number` is the stream, and the first of those that are the same file. */
 struct host_stream {
 	struct filesystem *filesystem;
-	const struct stream_description *all;
+	struct host_streams *set;
 	uint8_t number;
 	user_id user;
 	group_id group;

@@ -93,7 +93,7 @@ int host_pipe_file_new(struct task *task, const struct host_stream *stream, uint
 	if (!unfinished)
 		return -ENOMEM;
 	unfinished->channel.wake = host_pipe_wake;
-	TRY(channel_open(&unfinished->channel, stream->all, stream->number));
+	TRY(channel_open(&unfinished->channel, stream->set, stream->number));
 
 	struct host_pipe *pipe = TAKE(unfinished);
 	OWNED(inode) *inode = &pipe->inode;

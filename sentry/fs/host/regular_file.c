@@ -4,7 +4,6 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "base/offload.h"
-#include "sentry/boot/control.h"
 #include "sentry/fs/host/inodes.h"
 #include "sentry/mm/memory_object.h"
 
@@ -192,12 +191,12 @@ int host_regular_file_new(struct task *task, const struct host_stream *stream, u
                           struct file **out)
 {
 	OWNED(memory_object) *object = NULL;
-	TRY(memory_object_from_host_fd(SENTRY_FD_FIRST_STREAM + stream->number, memory_identity_new(),
-	                               &object));
+	TRY(memory_object_from_host_fd(host_fd_take(&stream->set->descriptors[stream->number]),
+	                               memory_identity_new(), &object));
 	struct host_regular *regular = memory_new(struct host_regular);
 	if (!regular)
 		return -ENOMEM;
-	regular->stream = stream->all[stream->number];
+	regular->stream = stream->set->descriptions[stream->number];
 	regular->object = TAKE(object);
 
 	OWNED(inode) *inode = &regular->inode;

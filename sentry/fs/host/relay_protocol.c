@@ -94,7 +94,7 @@ int relay_request_decode(struct bytes wire, struct relay_request *out)
 	TRY(reader_u8(&reader, &request.stream));
 	TRY(reader_bool(&reader, &request.notify));
 	TRY(reader_u32(&reader, &request.argument));
-	if (call >= RELAY_CALL_COUNT || request.stream >= STDIO_COUNT ||
+	if (call >= RELAY_CALL_COUNT || request.stream >= PROCESS_MAX_STREAMS ||
 	    request.argument > largest_argument(call))
 		return -EBADMSG;
 	request.call = call;

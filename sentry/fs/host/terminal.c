@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "sentry/fs/host/channel.h"
 #include "sentry/fs/host/inodes.h"
-#include "sentry/fs/host/relay.h"
 #include "sentry/kernel/wait.h"
 
 #define NS_PER_VTIME (NS_PER_SECOND / 10)
@@ -21,8 +20,7 @@ static struct host_terminal *terminal_of(const struct tty *tty)
 
 static int terminal_call(const struct tty *tty, struct relay_request request, struct bytes *data)
 {
-	request.stream = terminal_of(tty)->channel.stream;
-	return relay_call(&request, data);
+	return channel_call(&terminal_of(tty)->channel, request, data);
 }
 
 static int terminal_get_settings(struct tty *tty, struct lx_termios2 *out)
@@ -156,7 +154,7 @@ int host_terminal_new(const struct host_stream *stream, struct tty **out)
 	if (!terminal)
 		return -ENOMEM;
 	terminal->channel.wake = terminal_wake;
-	TRY(channel_open(&terminal->channel, stream->all, stream->number));
+	TRY(channel_open(&terminal->channel, stream->set, stream->number));
 
 	const int error = tty_new(&driver, terminal, &terminal->tty);
 	if (error < 0) {

@@ -1,9 +1,9 @@
-#include "sentry/fs/host/stdio.h"
+#include "sentry/fs/host/streams.h"
 
-#include "base/host.h"
+#include "abi/poll.h"
 #include "base/memory.h"
-#include "sentry/boot/control.h"
 #include "sentry/fs/devpts/devpts.h"
+#include "sentry/fs/host/channel.h"
 #include "sentry/fs/host/inodes.h"
 #include "sentry/fs/host/memory_device.h"
 #include "sentry/kernel/task.h"
@@ -33,71 +33,105 @@ static uint32_t open_flags_of(const struct stream_description *stream)
 static int host_file_open(struct task *task, const struct host_stream *stream, uint32_t flags,
                           struct file **out)
 {
-	const int fd = SENTRY_FD_FIRST_STREAM + stream->number;
+	struct host_fd *descriptor = &stream->set->descriptors[stream->number];
 	struct stat status;
-	TRY(host_call(SYS_fstat, fd, &status));
+	TRY(host_call(SYS_fstat, descriptor->number, &status));
 	const char *device_path = memory_device_path(&status);
 	if (!device_path)
 		return host_regular_file_new(task, stream, flags, out);
 
-	host_close(fd);
+	host_close(host_fd_take(descriptor));
 	return path_open(task, LX_AT_FDCWD, device_path, flags, 0, out);
 }
 
 /* Names the terminal, and opens it by that name. */
 static int terminal_open_first(struct task *task, const struct host_stream *stream, uint32_t flags,
-                               struct tty **terminal, struct file **out)
+                               struct file **out)
 {
+	struct host_streams *set = stream->set;
 	OWNED(path) folder = {0};
 	TRY(path_resolve(task, LX_AT_FDCWD, "/dev/pts", WALK_FOLLOW, &folder));
-	if (!filesystem_is_devpts(folder.mount->filesystem))
+	if (set->terminal || !filesystem_is_devpts(folder.mount->filesystem))
 		return -ENODEV;
-	TRY(host_terminal_new(stream, terminal));
+	TRY(host_terminal_new(stream, &set->terminal));
+	set->terminal_number = TRY(devpts_add(folder.mount->filesystem, set->terminal, task->cred));
+	set->terminal_folder = filesystem_ref(folder.mount->filesystem);
 
 	OWNED(text) name = {0};
-	text_printf(&name, "/dev/pts/%d", TRY(devpts_add(folder.mount->filesystem, *terminal, task->cred)));
+	text_printf(&name, "/dev/pts/%u", set->terminal_number);
 	TRY(text_status(&name));
 	return path_open(task, LX_AT_FDCWD, text_string(&name), flags | LX_O_NOCTTY, 0, out);
 }
 
-static int stream_open(struct task *task, const struct host_stream *stream, struct tty **terminal,
-                       struct file **out)
+static int stream_open(struct task *task, const struct host_stream *stream, struct file **out)
 {
-	const struct stream_description *description = &stream->all[stream->number];
+	const struct stream_description *all = stream->set->descriptions;
+	const struct stream_description *description = &all[stream->number];
 	const uint32_t flags = open_flags_of(description);
 
 	if (description->same_as != stream->number) {
 		struct file *first = fd_table_peek(task->fds, description->same_as);
-		if (open_flags_of(&stream->all[description->same_as]) != flags)
+		if (open_flags_of(&all[description->same_as]) != flags)
 			return path_open_resolved(task, &first->path, flags | LX_O_NOCTTY, out);
 		*out = file_ref(first);
 		return 0;
 	}
 	if (description->kind == STREAM_TERMINAL)
-		return terminal_open_first(task, stream, flags, terminal, out);
+		return terminal_open_first(task, stream, flags, out);
 	if (description->kind == STREAM_FILE)
 		return host_file_open(task, stream, flags, out);
 	return host_pipe_file_new(task, stream, flags, out);
 }
 
-int host_stdio_open(struct task *task, const struct stream_description streams[STDIO_COUNT],
-                    struct tty **terminal)
+void host_streams_init(struct host_streams *streams)
+{
+	*streams = (struct host_streams){0};
+	for (int number = 0; number < PROCESS_MAX_STREAMS; number++)
+		streams->descriptors[number].number = -1;
+}
+
+int host_streams_open(struct host_streams *streams, struct task *task)
 {
 	OWNED(filesystem) *filesystem = memory_new(struct filesystem);
 	if (!filesystem)
 		return -ENOMEM;
 	filesystem_init(filesystem, &filesystem_operations);
 
-	OWNED(tty) *found = NULL;
-	for (uint8_t number = 0; number < STDIO_COUNT; number++) {
-		if (streams[number].kind == STREAM_CLOSED)
+	for (uint32_t number = 0; number < streams->count; number++) {
+		if (streams->descriptions[number].kind == STREAM_CLOSED)
 			continue;
 		const struct host_stream stream = {filesystem, streams, number, task->cred->user.filesystem,
 		                                   task->cred->group.filesystem};
 		OWNED(file) *file = NULL;
-		TRY(stream_open(task, &stream, &found, &file));
+		TRY(stream_open(task, &stream, &file));
 		TRY(fd_table_set(task->fds, number, file, false));
 	}
-	*terminal = TAKE(found);
 	return 0;
+}
+
+void host_streams_notice(struct host_streams *streams, uint32_t number)
+{
+	if (number < streams->count && streams->channels[number])
+		channel_notice(streams->channels[number]);
+}
+
+void host_streams_cut_off(struct host_streams *streams)
+{
+	for (int number = 0; number < PROCESS_MAX_STREAMS; number++) {
+		host_close(host_fd_take(&streams->descriptors[number]));
+		struct channel *channel = streams->channels[number];
+		if (channel) {
+			channel_close(channel);
+			channel->wake(channel, LX_POLL_READABLE | LX_POLL_WRITABLE | LX_POLLHUP);
+		}
+	}
+	if (streams->relay)
+		relay_close(TAKE(streams->relay));
+
+	OWNED(tty) *terminal = TAKE(streams->terminal);
+	OWNED(filesystem) *folder = TAKE(streams->terminal_folder);
+	if (terminal)
+		tty_disown(terminal);
+	if (folder)
+		devpts_remove(folder, streams->terminal_number);
 }
