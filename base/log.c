@@ -97,6 +97,12 @@ void log_line(const char *format, ...)
 	va_end(arguments);
 }
 
+bool log_has_room(void)
+{
+	struct pollfd writable = {.fd = STDERR_FILENO, .events = POLLOUT};
+	return host_call(SYS_ppoll, &writable, 1, &(struct timespec){0}, NULL) > 0;
+}
+
 void log_fatal(const char *format, ...)
 {
 	va_list arguments;

@@ -15,6 +15,9 @@
 /* Prints "sentry: MESSAGE". */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether a line would be written without waiting. */
+bool log_has_room(void);
+
 /* Prints the same, and exits with EXIT_OWN_FAILURE. */
 _Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

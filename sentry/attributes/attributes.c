@@ -10,6 +10,7 @@
 #include "sentry/attributes/usage.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/process.h"
+#include "sentry/limits/report.h"
 #include "sentry/security/cred.h"
 #include "sentry/security/seccomp.h"
 #include "sentry/time/process_timers.h"
@@ -103,6 +104,7 @@ void attributes_exit_task(struct task *task)
 
 void attributes_exit_process(struct process *process)
 {
+	limit_reports_deliver();
 	interval_timer_cleanup(&process->attributes.cpu_limit);
 	process_timers_free(process);
 	if (process->attributes.memory_owner)

@@ -3,18 +3,17 @@
 #include <string.h>
 
 #include "base/math.h"
-#include "base/memory.h"
 #include "sentry/boot/host_facts.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/process.h"
+#include "sentry/limits/memory_watch.h"
 #include "sentry/time/clock.h"
 
 #define LOAD_ONE (1ULL << LOAD_FRACTION_BITS)
 #define LOAD_STEP_NS (5 * NS_PER_SECOND)
 /* After this many steps, nothing is left of an old average. */
 #define LOAD_MAX_STEPS 2048
-#define RESIDENT_LIFETIME_NS NS_PER_SECOND
 
 struct cpu_time kernel_cpu_time(void)
 {
@@ -59,28 +58,10 @@ void load_averages(uint64_t out[LOAD_AVERAGE_COUNT])
 	memcpy(out, state->loads, sizeof state->loads);
 }
 
-/* Pages of files are left out: they are the host's cache, or already charged to the Sentry. */
-static uint64_t resident_bytes_measure(void)
+struct memory_totals system_memory(const struct task *viewer)
 {
-	uint64_t total = 0;
-	struct pid *pid;
-	PID_FOR_EACH (pid, task_pid_namespace(kernel.init)) {
-		const struct task *task = pid->process ? process_live_task(pid->process) : NULL;
-		struct memory_usage usage;
-		if (task && task->thread && platform_thread_memory_usage(task->thread, &usage) == 0)
-			total += usage.resident_bytes - MIN(usage.resident_file_bytes, usage.resident_bytes);
-	}
-	return total;
-}
-
-struct memory_totals system_memory(void)
-{
-	struct system_state *state = &kernel.system;
-	if (monotonic_now_ns() >= state->resident_expiry_ns) {
-		state->resident_bytes = resident_bytes_measure();
-		state->resident_expiry_ns = monotonic_now_ns() + RESIDENT_LIFETIME_NS;
-	}
-	const uint64_t total_bytes = kernel.host->memory_bytes;
-	const uint64_t used_bytes = state->resident_bytes + memory_used_bytes();
+	const uint64_t limit_bytes = limit_group_effective(viewer->limits).memory_bytes;
+	const uint64_t total_bytes = MIN(limit_bytes ? limit_bytes : UINT64_MAX, kernel.host->memory_bytes);
+	const uint64_t used_bytes = memory_watch_used_bytes(viewer->limits);
 	return (struct memory_totals){total_bytes, total_bytes - MIN(used_bytes, total_bytes)};
 }

@@ -5,6 +5,8 @@
 
 #include "platform/platform.h"
 
+struct task;
+
 #define LOAD_AVERAGE_COUNT 3
 #define LOAD_FRACTION_BITS 16
 
@@ -13,9 +15,7 @@ struct system_state {
 	struct cpu_time ended_threads;
 	uint64_t loads[LOAD_AVERAGE_COUNT];
 	int64_t loads_updated_ns;
-	int64_t loads_busy_ns;   /* the processor time used until then */
-	uint64_t resident_bytes; /* of all processes */
-	int64_t resident_expiry_ns;
+	int64_t loads_busy_ns; /* the processor time used until then */
 	uint32_t log_read_bytes;
 	uint32_t log_cleared_bytes;
 };
@@ -27,8 +27,8 @@ struct cpu_time kernel_cpu_time(void);
 void load_averages(uint64_t out[LOAD_AVERAGE_COUNT]);
 
 struct memory_totals {
-	uint64_t total_bytes; /* the host's */
-	uint64_t free_bytes;  /* what the sandbox itself does not use of that, up to a second ago */
+	uint64_t total_bytes; /* the viewer's limit, or the host's memory if that is less */
+	uint64_t free_bytes;  /* what the viewer's group does not use of that */
 };
 
-struct memory_totals system_memory(void);
+struct memory_totals system_memory(const struct task *viewer);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/task.h"
+#include "sentry/limits/group.h"
 #include "sentry/loader/stack.h"
 #include "sentry/loader/x86_64/machine.h"
 #include "sentry/mm/copy.h"
@@ -222,7 +223,7 @@ int program_load(struct task *task, const struct program *program, const struct 
 	host_random(contents.random, sizeof contents.random);
 
 	struct platform_thread *thread;
-	TRY(platform_thread_new(NULL, &thread));
+	TRY(platform_thread_new(task->limits->nursery, &thread));
 	const int result = load_into(task, &contents, thread, out);
 	if (result < 0)
 		platform_thread_free(thread);

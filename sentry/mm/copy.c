@@ -29,7 +29,10 @@ long mm_copy_in(struct mm *mm, void *to, guest_addr from, size_t size)
 	if (size == 0)
 		return 0;
 	const size_t reachable = reachable_bytes(mm, from, size);
-	return reachable ? platform_copy_in(mm->space, to, from, reachable) : -EFAULT;
+	if (!reachable)
+		return -EFAULT;
+	memory_watch_note_copy(mm, reachable);
+	return platform_copy_in(mm->space, to, from, reachable);
 }
 
 long mm_copy_out(struct mm *mm, guest_addr to, const void *from, size_t size)
@@ -37,7 +40,10 @@ long mm_copy_out(struct mm *mm, guest_addr to, const void *from, size_t size)
 	if (size == 0)
 		return 0;
 	const size_t reachable = reachable_bytes(mm, to, size);
-	return reachable ? platform_copy_out(mm->space, to, from, reachable) : -EFAULT;
+	if (!reachable)
+		return -EFAULT;
+	memory_watch_note_copy(mm, reachable);
+	return platform_copy_out(mm->space, to, from, reachable);
 }
 
 int copy_in(struct task *task, void *to, guest_addr from, size_t size)

@@ -9,6 +9,7 @@
 #include "base/math.h"
 #include "platform/platform.h"
 #include "sentry/aio/aio.h"
+#include "sentry/limits/memory_watch.h"
 #include "sentry/mm/mm.h"
 #include "sentry/mm/policy.h"
 #include "sentry/mm/span_tree.h"
@@ -60,6 +61,7 @@ struct mm {
 	struct span_tree regions;
 	uint32_t region_count;
 	struct mm_usage usage;
+	struct footprint footprint;
 	uint64_t placement_ceiling; /* mappings go top-down from here */
 	bool locks_new_regions;     /* MCL_FUTURE */
 	bool locks_lazily;          /* with MCL_ONFAULT */

@@ -72,7 +72,7 @@ long sys_personality(struct task *task, uint32_t personality)
 
 long sys_sysinfo(struct task *task, guest_addr info_addr)
 {
-	const struct memory_totals memory = system_memory();
+	const struct memory_totals memory = system_memory(task);
 	struct lx_sysinfo info = {
 	        .uptime_seconds = (boottime_now_ns() + NS_PER_SECOND - 1) / NS_PER_SECOND,
 	        .total_memory = memory.total_bytes,

@@ -313,7 +313,7 @@ static const struct synthetic_entry kernel_entries[] = {
         NUMBER("shmmni", ipc_limits, shmmni, 0, IPC_MAX_IDENTIFIERS),
         SYNTHETIC_NUMBER("tainted", 0),
         /* It bounds the sandbox, so the sandbox's own root may not raise it. */
-        REPORTED("threads-max", kernel, task_limit),
+        REPORTED("threads-max", kernel, limits.sandbox.limits.pids),
         SYNTHETIC_CONSTANT("version", UTS_VERSION "\n"),
         {0},
 };

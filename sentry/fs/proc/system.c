@@ -14,9 +14,9 @@
 
 #define NS_PER_HUNDREDTH (NS_PER_SECOND / 100)
 
-int proc_show_meminfo(const struct synthetic_access *access UNUSED, struct text *out)
+int proc_show_meminfo(const struct synthetic_access *access, struct text *out)
 {
-	const struct memory_totals memory = system_memory();
+	const struct memory_totals memory = system_memory(access->caller);
 	const uint64_t used_bytes = memory.total_bytes - memory.free_bytes;
 	const uint64_t kernel_bytes = MIN(memory_used_bytes(), used_bytes);
 	/* Caches and swap are the host's. The Sentry's own memory, which holds tmpfs files, shows as slab. */
@@ -53,10 +53,10 @@ int proc_show_meminfo(const struct synthetic_access *access UNUSED, struct text 
 	return 0;
 }
 
-int proc_show_vmstat(const struct synthetic_access *access UNUSED, struct text *out)
+int proc_show_vmstat(const struct synthetic_access *access, struct text *out)
 {
 	text_printf(out, "nr_free_pages %llu\npgpgin 0\npgpgout 0\npswpin 0\npswpout 0\n",
-	            system_memory().free_bytes / LX_PAGE_SIZE);
+	            system_memory(access->caller).free_bytes / LX_PAGE_SIZE);
 	return 0;
 }
 

@@ -48,9 +48,9 @@ static int show_index(const struct synthetic_access *access, struct text *out)
 	return 0;
 }
 
-static int show_node_memory(const struct synthetic_access *access UNUSED, struct text *out)
+static int show_node_memory(const struct synthetic_access *access, struct text *out)
 {
-	const struct memory_totals memory = system_memory();
+	const struct memory_totals memory = system_memory(access->caller);
 	text_printf(out, "Node 0 MemTotal:       %8llu kB\n", memory.total_bytes / KIB);
 	text_printf(out, "Node 0 MemFree:        %8llu kB\n", memory.free_bytes / KIB);
 	text_printf(out, "Node 0 MemUsed:        %8llu kB\n", (memory.total_bytes - memory.free_bytes) / KIB);

@@ -17,8 +17,7 @@
 static void charge_set(struct content *content, uint64_t bytes)
 {
 	memory_uncharge(content->charged_bytes);
-	const uint64_t room = memory_limit_bytes() - MIN(memory_used_bytes(), memory_limit_bytes());
-	content->charged_bytes = MIN(bytes, room);
+	content->charged_bytes = MIN(bytes, tmpfs_affordable_bytes());
 	if (memory_charge(content->charged_bytes) < 0)
 		content->charged_bytes = 0;
 }
@@ -41,6 +40,7 @@ static void memfd_drop(struct content *content)
 {
 	TAILQ_REMOVE(&content->space->hosted, content, hosted_link);
 	content->space->hosted_count--;
+	mapped_file_remove(&content->mapped);
 	memory_object_unref(TAKE(content->object));
 	charge_set(content, 0);
 }
@@ -203,6 +203,19 @@ static void memfds_evict(struct tmpfs_space *space)
 	}
 }
 
+static bool content_has_holes(const struct content *content)
+{
+	return content->page_count * LX_PAGE_SIZE < (uint64_t)content->size;
+}
+
+static uint64_t mapped_measure(struct mapped_file *file, bool *has_holes)
+{
+	struct content *content = CONTAINER_OF(file, struct content, mapped);
+	content_measure(content);
+	*has_holes = content_has_holes(content);
+	return content->page_count * LX_PAGE_SIZE - content->charged_bytes;
+}
+
 static int memfd_attach(struct content *content)
 {
 	memfds_evict(content->space);
@@ -215,12 +228,16 @@ static int memfd_attach(struct content *content)
 	content->object = TAKE(object);
 	TAILQ_INSERT_TAIL(&content->space->hosted, content, hosted_link);
 	content->space->hosted_count++;
+	content->mapped = (struct mapped_file){.object = content->object, .measure = mapped_measure};
+	mapped_file_add(&content->mapped);
 	content_measure(content);
 	return 0;
 }
 
 int content_map(struct content *content, struct memory_object **out)
 {
+	if (content_has_holes(content) && tmpfs_affordable_bytes() < LX_PAGE_SIZE)
+		return -ENOMEM;
 	if (content->object)
 		memfd_mark_used(content);
 	else

@@ -6,6 +6,7 @@
 
 #include "sentry/fs/tmpfs/chunks.h"
 #include "sentry/fs/tmpfs/space.h"
+#include "sentry/limits/mapped_file.h"
 #include "sentry/mm/memory_object.h"
 
 #define STAT_BLOCKS_PER_PAGE (LX_PAGE_SIZE / 512)
@@ -18,6 +19,7 @@ struct content {
 	struct chunks chunks;         /* empty while there is an `object` */
 	struct memory_object *object; /* the memfd, or NULL */
 	uint64_t charged_bytes;       /* for the memfd's pages */
+	struct mapped_file mapped;    /* while there is an `object` */
 	TAILQ_ENTRY(content) hosted_link;
 };
 
@@ -35,7 +37,7 @@ MUST_CHECK int content_punch(struct content *content, int64_t start, int64_t end
 /* LX_SEEK_DATA or LX_SEEK_HOLE, from an offset inside the file. */
 MUST_CHECK int64_t content_seek(struct content *content, int64_t offset, int whence);
 
-/* A new reference to what mappings of it share. */
+/* A new reference to what mappings of it share. -ENOMEM if it has holes, and no memory is left for files. */
 MUST_CHECK int content_map(struct content *content, struct memory_object **out);
 /* Brings `page_count` up to date: touching a mapping allocates a page without the Sentry's knowledge. */
 void content_measure(struct content *content);

@@ -18,6 +18,12 @@ static uint64_t budget_bytes(void)
 	return limit - limit / KERNEL_RESERVE_DIVISOR;
 }
 
+uint64_t tmpfs_affordable_bytes(void)
+{
+	const uint64_t budget = budget_bytes();
+	return budget - MIN(memory_used_bytes(), budget);
+}
+
 static uint64_t units_total(uint64_t max_units, uint64_t unit_bytes)
 {
 	return max_units ? max_units : budget_bytes() / unit_bytes;
@@ -25,9 +31,8 @@ static uint64_t units_total(uint64_t max_units, uint64_t unit_bytes)
 
 static uint64_t units_free(uint64_t max_units, uint64_t used_units, uint64_t unit_bytes)
 {
-	const uint64_t budget = budget_bytes();
 	const uint64_t total = units_total(max_units, unit_bytes);
-	const uint64_t affordable = (budget - MIN(memory_used_bytes(), budget)) / unit_bytes;
+	const uint64_t affordable = tmpfs_affordable_bytes() / unit_bytes;
 	return MIN(affordable, total - MIN(used_units, total));
 }
 

@@ -14,6 +14,9 @@ struct tmpfs_space {
 	uint64_t hosted_count;
 };
 
+/* What the Sentry's limit has left for all files in memory. */
+uint64_t tmpfs_affordable_bytes(void);
+
 /* The sizes that statfs reports. */
 uint64_t tmpfs_space_total_pages(const struct tmpfs_space *space);
 uint64_t tmpfs_space_total_inodes(const struct tmpfs_space *space);
