@@ -2,13 +2,12 @@
 
 #include "launcher/audit/run_log.h"
 #include "launcher/host_probe.h"
+#include "launcher/limits/limits.h"
 #include "launcher/processes.h"
 #include "launcher/reception.h"
 #include "launcher/refuse.h"
 #include "launcher/signals.h"
 
-/* By default the Sentry may use this share of the host's memory, as a tmpfs may. */
-#define DEFAULT_MEMORY_DIVISOR 2
 /* What the Sentry and the Gofer need in order to start. */
 #define FEWEST_DESCRIPTORS 128
 #define NO_STATUS (-1)
@@ -18,6 +17,8 @@ struct sandbox {
 	struct processes processes;
 	struct stand_in *stand_in;
 	struct reception *reception;
+	int deadline; /* readable once the time is up; negative if there is no limit */
+	bool has_timed_out;
 	int imposed_status; /* if it is ended from outside; else NO_STATUS */
 };
 
@@ -36,14 +37,19 @@ static void signals_heed(struct sandbox *sandbox, struct pollfd *watch)
 static int sandbox_supervise(struct sandbox *sandbox)
 {
 	while (sandbox->imposed_status == NO_STATUS) {
-		struct pollfd watches[STAND_IN_MAX_WATCHES + RECEPTION_MAX_WATCHES];
-		struct pollfd *client_watches = watches + stand_in_watch(sandbox->stand_in, watches);
+		struct pollfd watches[STAND_IN_MAX_WATCHES + 1 + RECEPTION_MAX_WATCHES];
+		struct pollfd *deadline = watches + stand_in_watch(sandbox->stand_in, watches);
+		*deadline = (struct pollfd){sandbox->deadline, .events = POLLIN};
+		struct pollfd *client_watches = deadline + 1;
 		const size_t count =
 		        client_watches + reception_watch(sandbox->reception, client_watches) - watches;
 		const bool has_ended = processes_have_ended(&sandbox->processes);
 		if (poll(watches, count, has_ended ? 0 : -1) < 0 && errno != EINTR)
 			return REFUSE("cannot wait for the sandbox: %s", error_text(-errno));
 
+		sandbox->has_timed_out = deadline->revents && !has_ended;
+		if (sandbox->has_timed_out)
+			return 0;
 		signals_heed(sandbox, &watches[STAND_IN_WATCH_SIGNALS]);
 		TRY(stand_in_serve(sandbox->stand_in, watches));
 		if (has_ended &&
@@ -65,6 +71,8 @@ static int sandbox_start_and_supervise(struct sandbox *sandbox)
 
 static int host_describe(struct description *description, struct text *cpuinfo)
 {
+	limits_complete(&description->limits);
+	TRY(limits_confine_cores(&description->limits));
 	const int error = host_probe(&description->host, cpuinfo);
 	if (error < 0)
 		return REFUSE(
@@ -73,8 +81,6 @@ static int host_describe(struct description *description, struct text *cpuinfo)
 	if (description->host.descriptor_limit < FEWEST_DESCRIPTORS)
 		return REFUSE("the hard limit on open files is %u; raise it to at least %d (ulimit -n)",
 		              description->host.descriptor_limit, FEWEST_DESCRIPTORS);
-	if (!description->memory_limit_bytes)
-		description->memory_limit_bytes = description->host.memory_bytes / DEFAULT_MEMORY_DIVISOR;
 	return 0;
 }
 
@@ -86,10 +92,19 @@ static int sandbox_live(struct description *description, struct reception *recep
 	OWNED(text) cpuinfo = {0};
 	TRY(host_describe(description, &cpuinfo));
 
+	OWNED(host_fd) deadline = {-1};
+	if (description->limits.timeout_ns)
+		deadline.number = TRY(limits_deadline_start(&description->limits));
+
 	struct sandbox sandbox = {description, .stand_in = &stand_in, .reception = reception,
-	                          .imposed_status = NO_STATUS};
+	                          .deadline = deadline.number, .imposed_status = NO_STATUS};
 	const int error = sandbox_start_and_supervise(&sandbox);
 	const int status = processes_end(&sandbox.processes, stand_in.signals.number);
+	if (sandbox.has_timed_out) {
+		audit_limit(run_log(), "timeout", "the sandbox was ended");
+		log_line("timed out (--timeout)");
+		sandbox.imposed_status = EXIT_TIMED_OUT;
+	}
 	TRY(error);
 	TRY(status);
 	*out = stand_in.outcome;

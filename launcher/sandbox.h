@@ -22,6 +22,12 @@ struct attach_options {
 	 * is served while it runs. A failure, which it explains, kills the process. May be NULL.
 	 */
 	int (*ready)(void *context);
+	/*
+	 * Called just before that, for a container that has a nursery, with the ids of
+	 * platform_nursery_processes. They are distrusted, and there are none on a platform without
+	 * nurseries. May be NULL.
+	 */
+	int (*place)(void *context, const int32_t *ids, unsigned count);
 	void *context;
 };
 

@@ -90,7 +90,10 @@ static int command_ready(struct stand_in *stand_in)
 	if (stand_in->is_ready)
 		return misbehaviour_explain(-EALREADY);
 	stand_in->is_ready = true;
-	return stand_in->options.ready ? stand_in->options.ready(stand_in->options.context) : 0;
+	const struct attach_options *options = &stand_in->options;
+	if (options->place)
+		TRY(options->place(options->context, stand_in->nursery, stand_in->nursery_count));
+	return options->ready ? options->ready(options->context) : 0;
 }
 
 static int message_act_on(struct stand_in *stand_in, struct control_message message)
@@ -99,6 +102,9 @@ static int message_act_on(struct stand_in *stand_in, struct control_message mess
 		return command_ready(stand_in);
 	if (message.kind == CONTROL_COMMAND_STOPPED) {
 		command_stopped(stand_in, message.subject);
+	} else if (message.kind == CONTROL_NURSERY_PROCESS &&
+	           stand_in->nursery_count < PLATFORM_NURSERY_MAX_PROCESSES) {
+		stand_in->nursery[stand_in->nursery_count++] = message.subject;
 	} else if (message.kind == CONTROL_COMMAND_ENDED && message.subject <= LARGEST_EXIT_STATUS) {
 		stand_in->knows_outcome = true;
 		stand_in->outcome.status = message.subject;

@@ -24,6 +24,8 @@ struct stand_in {
 	struct host_fd signals;
 	struct host_fd control; /* negative once it has closed, as is the next */
 	struct host_fd relay;
+	int32_t nursery[PLATFORM_NURSERY_MAX_PROCESSES];
+	unsigned nursery_count;
 	bool is_ready;
 	bool knows_outcome;
 	struct sandbox_outcome outcome;

@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 
 #include "base/log.h"
-#include "base/memory.h"
 #include "platform/start.h"
 #include "sentry/boot/attachment.h"
 #include "sentry/boot/request_server.h"
@@ -43,8 +42,8 @@ void boot(const struct description *description)
 	syscall_tracing = description->trace_syscalls;
 	denied_programs_set(description->denied_programs.strings, description->denied_programs.count);
 	rewriting_enabled = !description->no_rewrite;
-	memory_set_limit(description->memory_limit_bytes);
 	kernel.host = &description->host;
+	limits_start(&description->limits);
 	step_require(time_init(description->host.tsc_is_clock), "start its clocks");
 	step_require(user_namespace_new(NULL, &kernel.users), "make its user namespace");
 

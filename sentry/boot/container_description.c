@@ -105,6 +105,9 @@ void container_description_encode(const struct container_description *container,
 	optional_string_encode(container->domainname, writer);
 	files_encode(container, writer);
 	writer_u64(writer, container->own_namespaces);
+	optional_string_encode(container->pid_namespace_of, writer);
+	limits_encode(&container->limits, writer);
+	writer_u8(writer, container->has_nursery);
 	writer_u8(writer, container->is_from_engine);
 }
 
@@ -115,6 +118,9 @@ int container_description_decode(struct reader *reader, struct container_descrip
 	TRY(optional_string_decode(reader, &container->domainname));
 	TRY(files_decode(reader, container));
 	TRY(reader_u64(reader, &container->own_namespaces));
+	TRY(optional_string_decode(reader, &container->pid_namespace_of));
+	TRY(limits_decode(reader, &container->limits));
+	TRY(reader_bool(reader, &container->has_nursery));
 	TRY(reader_bool(reader, &container->is_from_engine));
 	return strlen(container->id) <= CONTAINER_MAX_ID_BYTES ? 0 : -EBADMSG;
 }

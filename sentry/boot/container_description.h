@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sentry/boot/limits.h"
 #include "sentry/boot/string_list.h"
 
 #define DESCRIPTION_MAX_MOUNTS 256
@@ -78,6 +79,10 @@ struct container_description {
 	 * with the sandbox's first container. With its own PID namespace, its first process is PID 1 there.
 	 */
 	uint64_t own_namespaces;
+	const char *pid_namespace_of; /* the id of a container to share that with instead; or NULL */
+
+	struct limits limits; /* within the sandbox's; they are read only if it is from an engine */
+	bool has_nursery;     /* see attach_options.place; its first process must await its start */
 
 	/*
 	 * A container engine prepared the root. Host files then keep their owners, instead of the caller's

@@ -12,6 +12,7 @@
 #include "sentry/kernel/init.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/pid.h"
+#include "sentry/namespace/set.h"
 #include "sentry/namespace/uts.h"
 #include "sentry/net/outside.h"
 #include "sentry/vfs/attributes.h"
@@ -52,6 +53,19 @@ static int sandbox_found(const struct description *description, struct mount_nam
 	return init_start(&(struct init_setup){cred, kernel.namespaces, attachment_command_changed});
 }
 
+static int namespaces_join(const struct container_description *container, struct mount_namespace *mounts,
+                           struct namespace_set **out)
+{
+	const struct container *target =
+	        container->pid_namespace_of ? container_find(container->pid_namespace_of) : NULL;
+	if (container->pid_namespace_of && !target)
+		return -ENOENT;
+	TRY(namespace_set_for_container(shared_namespaces, mounts, container->own_namespaces, out));
+	if (target)
+		namespace_set_put(*out, &target->namespaces->pid_for_children->namespace);
+	return 0;
+}
+
 static int namespaces_make(struct attachment *attachment, struct namespace_set **out)
 {
 	const struct description *description = attachment->description;
@@ -61,7 +75,7 @@ static int namespaces_make(struct attachment *attachment, struct namespace_set *
 
 	const uint64_t own = description->container.own_namespaces;
 	if (!attachment->is_first)
-		return namespace_set_for_container(shared_namespaces, mounts, own, out);
+		return namespaces_join(&description->container, mounts, out);
 	TRY(sandbox_found(description, mounts));
 	TRY(namespace_set_for_container(kernel.namespaces, mounts, own & LX_CLONE_NEWPID,
 	                                &shared_namespaces));
@@ -80,7 +94,11 @@ int container_make(struct attachment *attachment)
 	if (container->domainname)
 		TRY(uts_name_set(namespaces->uts->domain_name, bytes_of_string(container->domainname)));
 
-	TRY(container_new(container->id, namespaces, &attachment->container));
+	OWNED(limit_group) *limits = NULL;
+	if (container->is_from_engine)
+		TRY(limit_group_new(&container->limits, &limits));
+	TRY(container_new(container->id, namespaces, limits ? limits : limit_group_of_sandbox(),
+	                  &attachment->container));
 	attachment->container->is_from_engine = container->is_from_engine;
 	attachment->owns_container = true;
 	return 0;
@@ -177,6 +195,24 @@ static int names_make(struct attachment *attachment, struct task *task)
 	return 0;
 }
 
+/* The stand-in has placed its processes by the time that it reports the container as created. */
+static int nursery_make(struct attachment *attachment)
+{
+	struct limit_group *limits = attachment->container->limits;
+	if (!attachment->container->is_from_engine || !attachment->description->process.awaits_start)
+		return -EINVAL;
+	const int error = platform_nursery_new(&limits->nursery);
+	if (error < 0)
+		return error == -ENOTSUP ? 0 : error;
+
+	int32_t ids[PLATFORM_NURSERY_MAX_PROCESSES];
+	const unsigned count = platform_nursery_processes(limits->nursery, ids);
+	for (unsigned i = 0; i < count; i++)
+		TRY(control_send(attachment->control.fd,
+		                 (struct control_message){CONTROL_NURSERY_PROCESS, .subject = ids[i]}));
+	return 0;
+}
+
 int container_build(struct attachment *attachment, struct task *task)
 {
 	const struct container_description *container = &attachment->description->container;
@@ -189,6 +225,8 @@ int container_build(struct attachment *attachment, struct task *task)
 	               CONTROL_READ_ONLY_FAILED));
 	TRY(each_apply(attachment, task, container->masked_paths, path_mask, CONTROL_MASK_FAILED));
 	mount_namespace_lock(task->namespaces->mount);
+	if (container->has_nursery)
+		TRY(nursery_make(attachment));
 	attachment->container->is_built = true;
 	return 0;
 }

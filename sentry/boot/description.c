@@ -59,7 +59,7 @@ void description_encode(const struct description *description, struct writer *wr
 	writer_u8(writer, description->trace_syscalls);
 	writer_u8(writer, description->verbose);
 	writer_u8(writer, description->no_rewrite);
-	writer_u64(writer, description->memory_limit_bytes);
+	limits_encode(&description->limits, writer);
 
 	network_settings_encode_for_sentry(&description->network, writer);
 	string_list_encode(description->denied_programs, writer);
@@ -79,7 +79,7 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(reader_bool(&reader, &description.trace_syscalls));
 	TRY(reader_bool(&reader, &description.verbose));
 	TRY(reader_bool(&reader, &description.no_rewrite));
-	TRY(reader_u64(&reader, &description.memory_limit_bytes));
+	TRY(limits_decode(&reader, &description.limits));
 
 	TRY(network_settings_decode_for_sentry(&reader, &description.network));
 	TRY(string_list_decode(&reader, &description.denied_programs));

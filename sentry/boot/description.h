@@ -21,7 +21,7 @@ struct description {
 	bool trace_syscalls;
 	bool verbose;
 	bool no_rewrite;
-	uint64_t memory_limit_bytes; /* of the Sentry itself, files in memory included; 0 for the default */
+	struct limits limits;
 	struct network_settings network;
 	struct string_list denied_programs; /* globs; see sentry/security/denied_programs.h */
 	struct seed_file_list seed_files;

@@ -10,6 +10,7 @@
 #include "sentry/fs/stage/stage.h"
 #include "sentry/fs/tmpfs/tmpfs.h"
 #include "sentry/kernel/kernel.h"
+#include "sentry/limits/cgroup.h"
 
 #define INERT (LX_MS_NOSUID | LX_MS_NODEV | LX_MS_NOEXEC)
 #define DESCRIBABLE_FLAGS (INERT | LX_MS_NOSYMFOLLOW | LX_MS_NOATIME | LX_MS_NODIRATIME)
@@ -54,6 +55,8 @@ static int filesystem_new_by_type(struct task *task, const struct mount_descript
                                   struct filesystem **out)
 {
 	const char *options = mount->options ? mount->options : kinds[mount->kind].options;
+	if (mount->kind == MOUNT_CGROUP)
+		return cgroup_filesystem_type.mount(task, "", out);
 	const struct filesystem_type *type;
 	for (size_t i = 0; (type = filesystem_type_at(i)); i++)
 		if (strcmp(type->name, kinds[mount->kind].source) == 0)

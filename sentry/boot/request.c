@@ -11,6 +11,7 @@ void container_request_encode(const struct container_request *request, struct wr
 	writer_u8(writer, request->kind);
 	writer_string(writer, request->container_id ? request->container_id : "");
 	writer_u32(writer, request->signal);
+	limits_encode(&request->limits, writer);
 }
 
 int container_request_decode(struct bytes wire, struct container_request *out)
@@ -21,6 +22,7 @@ int container_request_decode(struct bytes wire, struct container_request *out)
 	request.kind = TRY(reader_choice(&reader, REQUEST_KIND_COUNT));
 	TRY(reader_string(&reader, &request.container_id));
 	TRY(reader_u32(&reader, &request.signal));
+	TRY(limits_decode(&reader, &request.limits));
 	TRY(reader_expect_end(&reader));
 	if (request.signal > LX_SIGNAL_MAX)
 		return -EINVAL;
@@ -33,6 +35,8 @@ void container_reply_encode(const struct container_reply *reply, struct writer *
 {
 	writer_u8(writer, reply->state);
 	writer_u32(writer, reply->task_count);
+	writer_u64(writer, reply->memory_bytes);
+	writer_u64(writer, reply->oom_kill_count);
 	writer_u32(writer, reply->process_count);
 	for (uint32_t i = 0; i < reply->process_count; i++) {
 		const struct process_summary *process = &reply->processes[i];
@@ -65,6 +69,8 @@ int container_reply_decode(struct bytes wire, struct container_reply *out)
 
 	reply.state = TRY(reader_choice(&reader, CONTAINER_STATE_COUNT));
 	TRY(reader_u32(&reader, &reply.task_count));
+	TRY(reader_u64(&reader, &reply.memory_bytes));
+	TRY(reader_u64(&reader, &reply.oom_kill_count));
 	TRY(reader_array(&reader, REQUEST_MAX_PROCESSES, sizeof *reply.processes, &reply.process_count,
 	                 &reply.processes));
 	for (uint32_t i = 0; i < reply.process_count; i++)

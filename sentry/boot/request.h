@@ -14,6 +14,7 @@
 /* Each fails with -ENOENT if there is no such container, as there is not once its first process has ended. */
 enum request_kind {
 	REQUEST_STATE,
+	REQUEST_USAGE,
 	REQUEST_PROCESSES,
 	/* Returns once the program has been executed, or with exec's error; -EALREADY if it was started
 	 * before. */
@@ -23,13 +24,15 @@ enum request_kind {
 	REQUEST_PAUSE,  /* returns once none of its code runs; -EALREADY if it is paused. SIGKILL still kills
 	                 */
 	REQUEST_RESUME, /* -EALREADY if it is not paused */
+	REQUEST_SET_LIMITS, /* of one that is from an engine */
 	REQUEST_KIND_COUNT,
 };
 
 struct container_request {
 	enum request_kind kind;
 	const char *container_id;
-	uint32_t signal; /* 0 sends none */
+	uint32_t signal;      /* 0 sends none */
+	struct limits limits; /* 0 leaves one as it is, and the greatest value of its type lifts it */
 };
 
 enum container_state {
@@ -53,6 +56,8 @@ struct process_summary {
 struct container_reply {
 	enum container_state state;
 	uint32_t task_count;
+	uint64_t memory_bytes; /* that counts against its limit; only for REQUEST_USAGE, as is the next */
+	uint64_t oom_kill_count;
 	struct process_summary *processes; /* only for REQUEST_PROCESSES */
 	uint32_t process_count;
 };

@@ -13,6 +13,8 @@
 #include "sentry/boot/wire_file.h"
 #include "sentry/kernel/container.h"
 #include "sentry/kernel/pid.h"
+#include "sentry/limits/group.h"
+#include "sentry/limits/memory_watch.h"
 #include "sentry/mm/copy.h"
 #include "sentry/mm/mm.h"
 #include "sentry/security/cred.h"
@@ -102,12 +104,39 @@ static int pause_set(struct container *container, bool is_paused)
 	return 0;
 }
 
+static uint64_t limit_choose(uint64_t present, uint64_t wanted, uint64_t greatest)
+{
+	if (wanted == greatest)
+		return 0;
+	return wanted ? wanted : present;
+}
+
+static int limits_set(struct container *container, const struct limits *wanted)
+{
+	if (!container->is_from_engine)
+		return -EINVAL;
+	const struct limits *present = &container->limits->limits;
+	const struct limits limits = {
+	        .memory_bytes = limit_choose(present->memory_bytes, wanted->memory_bytes, UINT64_MAX),
+	        .pids = limit_choose(present->pids, wanted->pids, UINT32_MAX),
+	        .milli_cpus = limit_choose(present->milli_cpus, wanted->milli_cpus, UINT32_MAX),
+	};
+	limit_group_update(container->limits, &limits);
+	return 0;
+}
+
 static int request_carry_out(struct container *container, const struct container_request *request,
                              struct container_reply *reply)
 {
 	switch (request->kind) {
 	case REQUEST_PROCESSES:
 		return processes_list(container, reply);
+	case REQUEST_USAGE:
+		reply->memory_bytes = memory_watch_used_bytes(container->limits);
+		reply->oom_kill_count = container->limits->oom_kill_count;
+		return 0;
+	case REQUEST_SET_LIMITS:
+		return limits_set(container, &request->limits);
 	case REQUEST_START:
 		return container_start(container);
 	case REQUEST_SIGNAL:

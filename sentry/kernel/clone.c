@@ -61,8 +61,6 @@ static uint64_t count_tasks_of_user(user_id user)
 
 static int check_limits(const struct task *parent)
 {
-	if (kernel.task_count >= kernel.task_limit)
-		return -EAGAIN;
 	const struct cred *cred = parent->cred;
 	const uint64_t limit = task_limit(parent, LX_RLIMIT_NPROC);
 	if (kernel.task_count < limit || cred->user.real == 0 || cred_capable(cred, LX_CAP_SYS_RESOURCE) ||
@@ -109,6 +107,7 @@ static int child_prepare(struct task *parent, const struct clone_request *reques
 {
 	OWNED(task) *child = NULL;
 	TRY(task_new(&child));
+	TRY(limit_group_admit(parent->limits, parent, child));
 	struct cred *cred = NULL;
 	TRY(cred_for_clone(parent, request->flags, &cred));
 	child->cred = cred;

@@ -12,7 +12,8 @@ struct fiber_waiter {
 	struct fiber *fiber;
 };
 
-int container_new(const char *id, struct namespace_set *namespaces, struct container **out)
+int container_new(const char *id, struct namespace_set *namespaces, struct limit_group *limits,
+                  struct container **out)
 {
 	if (container_find(id))
 		return -EEXIST;
@@ -24,6 +25,7 @@ int container_new(const char *id, struct namespace_set *namespaces, struct conta
 	container->references = 1;
 	container->id = TAKE(own_id);
 	container->namespaces = namespace_set_ref(namespaces);
+	container->limits = limit_group_ref(limits);
 	LIST_INSERT_HEAD(&kernel.containers, container, link);
 	*out = TAKE(container);
 	return 0;
@@ -40,6 +42,7 @@ void container_unref(struct container *container)
 	if (--container->references > 0)
 		return;
 	CHECK(!container->namespaces);
+	limit_group_unref(container->limits);
 	memory_free(container->id);
 	memory_free(container);
 }

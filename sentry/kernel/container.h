@@ -11,6 +11,7 @@ struct container {
 	char *id;
 	LIST_ENTRY(container) link;
 	struct namespace_set *namespaces; /* what a process from outside starts in; NULL once it is ending */
+	struct limit_group *limits;       /* counted */
 	LIST_HEAD(, process) processes;
 	struct process *first;     /* counted; NULL if it was made empty, and once it is ending */
 	struct wait_queue changes; /* woken when a process leaves, and when any of the fields below changes */
@@ -25,9 +26,10 @@ struct container {
 #define CONTAINER_FOR_EACH_PROCESS(process, container)                                                       \
 	LIST_FOREACH (process, &(container)->processes, container_link)
 
-/* Takes its own reference to `namespaces`. Fails with -EEXIST if the id is taken. container_end must follow.
+/* Takes its own references. Fails with -EEXIST if the id is taken. container_end must follow.
  */
-MUST_CHECK int container_new(const char *id, struct namespace_set *namespaces, struct container **out);
+MUST_CHECK int container_new(const char *id, struct namespace_set *namespaces, struct limit_group *limits,
+                             struct container **out);
 struct container *container_ref(struct container *container);
 void container_unref(struct container *container);
 DEFINE_OWNED(container, container_unref)

@@ -3,10 +3,11 @@
 #include <sys/stat.h>
 
 #include "abi/mount.h"
+#include "sentry/fs/gofer/report.h"
 #include "sentry/kernel/lifecycle.h"
 #include "sentry/kernel/tracee.h"
 #include "sentry/kernel/x86_64/calls.h"
-#include "sentry/loader/loader.h"
+#include "sentry/loader/program.h"
 #include "sentry/mm/mm.h"
 #include "sentry/security/cred.h"
 #include "sentry/signal/delivery.h"
@@ -95,6 +96,18 @@ static int shed_old_program(struct task *task)
 	return signals_reset_for_exec(task);
 }
 
+/* The id is the one in the root PID namespace, and the path the one from the container's own root. */
+static int program_report(const struct task *task, const struct program *program)
+{
+	OWNED(path) root = mount_namespace_root(task->namespaces->mount);
+	OWNED(text) path = {0};
+	path_print(&path, &program_file(program)->path, &root);
+	TRY(text_status(&path));
+	const struct text *arguments = &program->arguments.packed;
+	return report_exec(task->process->pid->numbers[0].value, text_string(&path),
+	                   (struct bytes){(const uint8_t *)arguments->data, arguments->length});
+}
+
 int task_execute_program(struct task *task, const struct program *program)
 {
 	const struct exec_privilege privilege = privilege_of(task, program_file(program));
@@ -108,6 +121,8 @@ int task_execute_program(struct task *task, const struct program *program)
 	        !privilege.unsafe && (is_secure || gains_capabilities(task->cred, cred));
 	if (relies_on_privacy && is_open_to_others(task))
 		return -ERESTARTNOINTR;
+	if (reports_are_wanted())
+		TRY(program_report(task, program));
 
 	OWNED(pid) *former_pid = pid_ref(task->pid);
 	int result = shed_old_program(task);

@@ -77,6 +77,7 @@ int init_start(const struct init_setup *setup)
 	TRY(process_found_session(init->process));
 
 	kept = NULL;
+	init->limits = limit_group_of_sandbox();
 	kernel.init = init;
 	fiber_wake(init->fiber);
 	return 0;
@@ -106,10 +107,9 @@ static int session_enter(struct task *child, enum spawn_session session)
 
 int init_spawn(const struct spawn_request *request, struct process **out)
 {
-	if (kernel.task_count >= kernel.task_limit)
-		return -EAGAIN;
 	OWNED(task) *child = NULL;
 	TRY(task_new(&child));
+	TRY(limit_group_admit(request->container->limits, kernel.init, child));
 	struct cred *cred = NULL;
 	TRY(cred_new(kernel.users, 0, 0, NULL, 0, &cred));
 	child->cred = cred;

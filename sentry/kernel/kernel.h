@@ -8,12 +8,12 @@
 #include "sentry/attributes/system.h"
 #include "sentry/fs/pipe/limits.h"
 #include "sentry/futex/table.h"
+#include "sentry/limits/state.h"
 #include "sentry/mm/state.h"
 #include "sentry/net/state.h"
 #include "sentry/vfs/notify_state.h"
 #include "sentry/vfs/state.h"
 
-#define KERNEL_DEFAULT_TASK_LIMIT 16384
 #define KERNEL_DEFAULT_PID_MAX 4194304
 
 struct kernel {
@@ -23,8 +23,7 @@ struct kernel {
 	struct task *init;                 /* the built-in PID 1 */
 	LIST_HEAD(, container) containers; /* but for those that are ending */
 
-	uint32_t task_count; /* zombies included */
-	uint32_t task_limit;
+	uint32_t task_count;    /* zombies included */
 	uint32_t running_count; /* tasks that are neither blocked nor stopped */
 	int32_t pid_max;
 	uint64_t fork_count; /* since start-up, as is the next */
@@ -34,6 +33,7 @@ struct kernel {
 	uint64_t comparison_keys[2]; /* random once kcmp has used them */
 	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
 
+	struct limit_state limits;
 	struct mm_state mm;
 	struct vfs_state vfs;
 	struct notify_state notify;

@@ -6,6 +6,7 @@
 #include "sentry/kernel/ptrace.h"
 #include "sentry/kernel/tracee.h"
 #include "sentry/kernel/x86_64/calls.h"
+#include "sentry/limits/memory_watch.h"
 #include "sentry/mm/mm.h"
 #include "sentry/rewrite/rewrite.h"
 #include "sentry/security/seccomp.h"
@@ -95,6 +96,7 @@ static int run_workload(struct task *task, struct trap *trap)
 	const bool borrows_flag = tracee_mode(task).steps && !registers_stepping(&task->registers);
 	if (borrows_flag)
 		registers_set_stepping(&task->registers, true);
+	memory_watch_note_run(task->mm);
 	task->activity = TASK_IN_WORKLOAD;
 	const int result = platform_thread_run(task->thread, &task->registers, trap);
 	task->activity = TASK_IN_KERNEL;

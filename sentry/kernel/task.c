@@ -14,7 +14,6 @@
 #include "sentry/vfs/path.h"
 
 struct kernel kernel = {
-        .task_limit = KERNEL_DEFAULT_TASK_LIMIT,
         .pid_max = KERNEL_DEFAULT_PID_MAX,
         .mm = MM_STATE_INITIAL,
         .pipes.max_bytes = PIPE_DEFAULT_MAX_BYTES,
@@ -66,6 +65,7 @@ void task_unref(struct task *task)
 	task_close_files(task);
 	if (task->namespaces)
 		namespace_set_unref(task->namespaces);
+	limit_group_leave(task);
 
 	if (task->cred)
 		cred_unref(task->cred);
@@ -118,6 +118,7 @@ static void task_unlist(struct task *task)
 	TAILQ_REMOVE(&task->process->tasks, task, process_link);
 	task->process->task_count--;
 	kernel.task_count--;
+	limit_group_leave(task);
 }
 
 void task_reap(struct task *task)

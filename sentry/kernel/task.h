@@ -44,6 +44,7 @@ struct task {
 	struct fd_table *fds;
 	struct fs_context *fs;
 	struct namespace_set *namespaces;
+	struct limit_group *limits; /* NULL once it is reaped */
 
 	struct fiber *fiber;
 	struct platform_thread *thread;
