@@ -15,6 +15,8 @@
 #include "base/thread.h"
 #include "platform/host/isolate.h"
 #include "platform/host/process.h"
+#include "platform/kvm/device.h"
+#include "platform/kvm/kvm.h"
 #include "platform/stub/operations.h"
 #include "platform/stub/stub.h"
 #include "platform/stub/template.h"
@@ -85,26 +87,55 @@ static void backend_start(enum platform_kind kind)
 		                                  : ", nor does the seccomp platform");
 }
 
+/* Each of these two returns the bits that choose the Sentry's filter. */
+static unsigned stub_platform_start(enum platform_kind kind)
+{
+	platform_operations = &stubs_operations;
+	step_require(stubs_init(), "watch for children");
+	step_require(template_area_reserve(), "find room for the stub");
+	backend_start(kind);
+	return SENTRY_WITH_STUBS | (stub_backend == &ptrace_backend ? SENTRY_WITH_PTRACE : 0);
+}
+
+static unsigned kvm_platform_start(int device)
+{
+	platform_operations = &kvm_operations;
+	const int result = kvm_start(device);
+	if (result < 0)
+		log_fatal("the kvm platform does not work here: cannot make a virtual machine (%s)%s",
+		          error_text(result),
+		          result == -ENOMEM ? "; it reserves 4 TiB of addresses, so check ulimit -v" : "");
+	host_close(device);
+	return SENTRY_WITH_KVM;
+}
+
+static int kvm_device_require(void)
+{
+	const char *reason = NULL;
+	const int device = kvm_device_open(&reason);
+	if (device < 0)
+		log_fatal("the kvm platform does not work here: %s (%s)", reason, error_text(device));
+	return device;
+}
+
 void platform_start(enum platform_kind kind, int lifeline)
 {
 	/* Fibers change threads, and allocate only under the kernel lock. */
 	mallopt(M_ARENA_MAX, 1);
 	signals_block();
 	const bool has_namespaces = warden_leave_behind(lifeline);
+	const int device = kind == PLATFORM_KVM ? kvm_device_require() : -1;
 	isolate_self(has_namespaces);
 
 	kernel_enter();
 	step_require(events_init(), "make an epoll instance");
 	step_require(timers_init(), "make a timer");
 	step_require(fpu_init(), "handle this processor's FPU state");
-	platform_operations = &stubs_operations;
-	step_require(stubs_init(), "watch for children");
-	step_require(template_area_reserve(), "find room for the stub");
-	backend_start(kind);
+	const unsigned features =
+	        kind == PLATFORM_KVM ? kvm_platform_start(device) : stub_platform_start(kind);
 	step_require(offload_init(), "start worker threads");
 	threads_await_start();
-	isolate_syscalls((has_namespaces ? SENTRY_WITH_PID_NAMESPACE : 0) |
-	                 (stub_backend == &ptrace_backend ? SENTRY_WITH_PTRACE : 0));
+	isolate_syscalls(features | (has_namespaces ? SENTRY_WITH_PID_NAMESPACE : 0));
 }
 
 void platform_serve(void)

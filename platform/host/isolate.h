@@ -6,6 +6,12 @@
 /* Bits that choose a variant of sentry_filter. */
 #define SENTRY_WITH_PID_NAMESPACE 1u
 #define SENTRY_WITH_PTRACE 2u
+#define SENTRY_WITH_KVM 4u
+#define SENTRY_WITH_STUBS 8u /* on every platform but KVM */
+
+/* The low bits of the id of a thread's processor clock, which Linux shows only to the thread's own process.
+ */
+#define THREAD_CLOCK_BITS 6u
 
 /* In the warden. True if the host allows namespaces, so that the next child is init in a new PID namespace.
  */

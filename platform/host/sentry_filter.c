@@ -2,10 +2,13 @@
  * Every host call that the Sentry can make once it has started. None takes a path or makes a socket or a
  * process. Calls that name a process reach only stubs: ptrace, waitid and setpgid by their own rules,
  * process_vm_* by Landlock or the PID namespace, and the others are allowed only in a PID namespace.
+ * The KVM ioctls reach only the sandbox's own machine: /dev/kvm is closed, and none of them makes a
+ * descriptor.
  */
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/kvm.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -22,7 +25,13 @@
 /* The system's own clocks. Those of processes have negative ids. */
 #define SYSTEM_CLOCK ARG_MASKED_IS(0, ~15u, 0)
 
+#define STUBS_IN_NAMESPACE (SENTRY_WITH_STUBS | SENTRY_WITH_PID_NAMESPACE)
+
 // clang-format off
+#define STUB_RULE(name, why, condition) \
+	{.call = (name), .reason = (why), .only_with = SENTRY_WITH_STUBS, .conditions = {condition}}
+#define KVM_RULE(name, why, condition) \
+	{.call = (name), .reason = (why), .only_with = SENTRY_WITH_KVM, .conditions = {condition}}
 #define PTRACE_RULE(request, ...) \
 	{.call = "ptrace", .reason = "drive stubs", .only_with = SENTRY_WITH_PTRACE, \
 	 .conditions = {ARG_IS(0, request), __VA_ARGS__}}
@@ -73,17 +82,28 @@ static const struct filter_rule rules[] = {
 	{.call = "futex", .reason = "idle workers",
 	 .conditions = {ARG_MASKED_IS(1, ~(uint32_t)FUTEX_CLOCK_REALTIME, FUTEX_WAIT_BITSET_PRIVATE)}},
 
-	{.call = "ioctl", .reason = "hear from stubs", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)}},
-	{.call = "ioctl", .reason = "answer stubs", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)}},
-	{.call = "ioctl", .reason = "choose where a stub wakes", .conditions = {ARG_INT_IS(1, NOTIFY_SET_FLAGS)}},
 	{.call = "process_vm_readv", .reason = "copy from workload memory"},
 	{.call = "process_vm_writev", .reason = "copy to workload memory"},
-	{.call = "waitid", .reason = "reap stubs"},
-	{.call = "setpgid", .reason = "keep track of stubs' children"},
 
-	{.call = "kill", .reason = "interrupt and end stubs", .only_with = SENTRY_WITH_PID_NAMESPACE},
-	{.call = "clock_gettime", .reason = "stubs' processor time", .only_with = SENTRY_WITH_PID_NAMESPACE},
-	{.call = "pidfd_open", .reason = "name a stub to the warden", .only_with = SENTRY_WITH_PID_NAMESPACE},
+	STUB_RULE("ioctl", "hear from stubs", ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
+	STUB_RULE("ioctl", "answer stubs", ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)),
+	STUB_RULE("ioctl", "choose where a stub wakes", ARG_INT_IS(1, NOTIFY_SET_FLAGS)),
+	{.call = "waitid", .reason = "reap stubs", .only_with = SENTRY_WITH_STUBS},
+	{.call = "setpgid", .reason = "keep track of stubs' children", .only_with = SENTRY_WITH_STUBS},
+
+	{.call = "kill", .reason = "interrupt and end stubs", .only_with = STUBS_IN_NAMESPACE},
+	{.call = "clock_gettime", .reason = "stubs' processor time", .only_with = STUBS_IN_NAMESPACE},
+	{.call = "pidfd_open", .reason = "name a stub to the warden", .only_with = STUBS_IN_NAMESPACE},
+
+	KVM_RULE("ioctl", "run the guest", ARG_INT_IS(1, KVM_RUN)),
+	KVM_RULE("ioctl", "switch threads", ARG_INT_IS(1, KVM_GET_XSAVE)),
+	KVM_RULE("ioctl", "switch threads", ARG_INT_IS(1, KVM_SET_XSAVE)),
+	KVM_RULE("ioctl", "give the guest memory", ARG_INT_IS(1, KVM_SET_USER_MEMORY_REGION)),
+	KVM_RULE("madvise", "fault pages in", ARG_INT_IS(2, MADV_POPULATE_READ)),
+	KVM_RULE("madvise", "fault pages in", ARG_INT_IS(2, MADV_POPULATE_WRITE)),
+	KVM_RULE("clock_gettime", "vCPUs' processor time", ARG_MASKED_IS(0, 7, THREAD_CLOCK_BITS)),
+	{.call = "timer_settime", .reason = "interrupt vCPUs", .only_with = SENTRY_WITH_KVM},
+	{.call = "mincore", .reason = "which pages of a mapped file are cached", .only_with = SENTRY_WITH_KVM},
 
 	PTRACE_RULE(PTRACE_SYSEMU),
 	PTRACE_RULE(PTRACE_CONT),
@@ -109,7 +129,7 @@ static const struct filter_rule rules[] = {
 const struct filter_table filter_table = {
         .rules = rules,
         .rule_count = ARRAY_SIZE(rules),
-        .features = SENTRY_WITH_PID_NAMESPACE | SENTRY_WITH_PTRACE,
+        .features = SENTRY_WITH_PID_NAMESPACE | SENTRY_WITH_PTRACE | SENTRY_WITH_KVM | SENTRY_WITH_STUBS,
         .matched = SECCOMP_RET_ALLOW,
 #ifdef SENTRY_SANITIZE
         /* A sanitizer tries many calls while it prints its report. */
