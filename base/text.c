@@ -82,6 +82,11 @@ const char *text_string(const struct text *text)
 	return text->length ? text->data : "";
 }
 
+struct bytes bytes_of_text(const struct text *text)
+{
+	return (struct bytes){(const uint8_t *)text_string(text), text->length};
+}
+
 int text_status(const struct text *text)
 {
 	return text->failed ? -ENOMEM : 0;

@@ -24,5 +24,7 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
 void text_append_quoted(struct text *text, struct bytes bytes);
 /* What was appended, NUL-terminated; never NULL. */
 const char *text_string(const struct text *text);
+/* The same; valid until the text changes. */
+struct bytes bytes_of_text(const struct text *text);
 /* -ENOMEM if anything was dropped. */
 MUST_CHECK int text_status(const struct text *text);

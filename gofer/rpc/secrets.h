@@ -52,11 +52,6 @@ struct secrets_answer {
 	struct bytes java_store; /* the same, as JKS */
 };
 
-static inline struct bytes bytes_of_text(const struct text *text)
-{
-	return (struct bytes){(const uint8_t *)text_string(text), text->length};
-}
-
 /* Whether this can stand in a header as it is: not empty, no control character, and no space at either end.
  */
 bool secret_value_is_valid(struct bytes value);

@@ -1,7 +1,7 @@
 /* Bytes that wait between two stages of a connection. An empty queue holds no memory. */
 #pragma once
 
-#include "gofer/rpc/secrets.h"
+#include "base/text.h"
 
 /* Append to `text`, and release with text_cleanup. */
 struct queue {
