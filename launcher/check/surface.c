@@ -65,7 +65,9 @@ static void json_print(const struct surface *surface, const char *before)
 int surface_print(enum platform_kind platform, bool as_json)
 {
 	const bool is_traced = platform == PLATFORM_PTRACE;
-	const unsigned features = is_traced ? SENTRY_WITH_PTRACE : 0;
+	const unsigned features = platform == PLATFORM_KVM
+	                                  ? SENTRY_WITH_KVM
+	                                  : SENTRY_WITH_STUBS | (is_traced ? SENTRY_WITH_PTRACE : 0);
 	/* A traced workload's every call is emulated, and under KVM there are no stubs. */
 	const struct filter_program stub = platform == PLATFORM_KVM
 	                                           ? (struct filter_program){0}

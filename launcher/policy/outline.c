@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "launcher/refuse.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define QUOTE_ADVICE "put a value that starts with * & ! % or @ in quotes"
 
 struct walk {
@@ -75,6 +76,13 @@ static bool event_has_tag(const yaml_event_t *event)
 	       (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.tag);
 }
 
+/* Text that was copied from a web page has these, which YAML takes for letters. */
+static bool event_has_stray_space(const yaml_event_t *event)
+{
+	return event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	       strstr((const char *)event->data.scalar.value, NO_BREAK_SPACE);
+}
+
 /* Returns the type of the next event. */
 static int walk_next(struct walk *walk)
 {
@@ -83,6 +91,9 @@ static int walk_next(struct walk *walk)
 		return syntax_error_refuse(walk);
 	if (walk->event.type == YAML_ALIAS_EVENT || event_has_tag(&walk->event))
 		return walk_refuse(walk, "a policy has no aliases or tags; " QUOTE_ADVICE);
+	if (event_has_stray_space(&walk->event))
+		return walk_refuse(walk,
+		                   "there is a no-break space (U+00A0) here; use a plain one, or quotes");
 	return (int)walk->event.type;
 }
 
@@ -96,6 +107,13 @@ static int scalar_copy(struct walk *walk, const char **out)
 	const char *text = (const char *)walk->event.data.scalar.value;
 	if (strlen(text) != walk->event.data.scalar.length)
 		return walk_refuse(walk, "a value cannot hold a NUL character");
+	/* YAML would join what was meant as several values into one, which matches nothing. */
+	if (walk->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE && text[0] &&
+	    walk->event.end_mark.line != walk->event.start_mark.line)
+		return walk_refuse(
+		        walk,
+		        "this value goes on in the next line; several values need a list, with '- ' before "
+		        "each at the same indentation, and a key needs a space after the colon");
 	*out = string_pool_printf(walk->pool, "%s", text);
 	return 0;
 }

@@ -126,6 +126,19 @@ static int pair_read(struct option_use *use, const struct outline_entry *pair)
 	return 0;
 }
 
+/* A mistyped list would pass for one glob or name, which matches nothing. */
+static int single_value_check(const struct option_use *use, const struct outline_entry *entry)
+{
+	if (entry->is_plain && entry->text[0] == '-')
+		return OPTION_REFUSE(use, "put a space after the - of each item, or this value in quotes");
+	const bool may_hold_anything = use->option->is_path || use->option->hides_value;
+	if (strchr(entry->text, '\n') ||
+	    (!may_hold_anything && entry->is_plain && strpbrk(entry->text, " ,")))
+		return OPTION_REFUSE(
+		        use, "several values need a list, as in [one, other]; put a single one in quotes");
+	return 0;
+}
+
 static int text_read(struct option_use *use, const struct outline_entry *entry)
 {
 	if (entry_is_null(entry) || !entry->text[0])
@@ -134,13 +147,8 @@ static int text_read(struct option_use *use, const struct outline_entry *entry)
 		return OPTION_REFUSE(
 		        use,
 		        "in YAML a lone ~ means no value; write ~/ for the home folder, or remove the key");
-	/* YAML joins the lines of "a\n -b" into one value, which would match nothing. */
-	if (entry->kind == OUTLINE_VALUE && entry->is_plain && use->option->repeats && entry->text[0] == '-')
-		return OPTION_REFUSE(use, "put a space after the - of each item, or this value in quotes");
-	if (entry->kind == OUTLINE_VALUE && use->option->repeats && !use->option->hides_value &&
-	    (strchr(entry->text, '\n') || (entry->is_plain && strstr(entry->text, ", "))))
-		return OPTION_REFUSE(
-		        use, "several values need a list, as in [one, other]; put a single one in quotes");
+	if (entry->kind == OUTLINE_VALUE && use->option->repeats)
+		TRY(single_value_check(use, entry));
 	use->value = entry->text;
 	return 0;
 }

@@ -24,6 +24,7 @@ static const char *const kernel_folders[] = {"/proc", "/sys", "/dev"};
 static const struct mount_description private_mounts[] = {
         {MOUNT_PROC, .destination = "/proc"},
         {MOUNT_SYS, .destination = "/sys", .read_only = true},
+        {MOUNT_CGROUP, .destination = "/sys/fs/cgroup", .read_only = true},
         {MOUNT_DEV, .destination = "/dev", .mode = MODE_PUBLIC},
         {MOUNT_DEVPTS, .destination = "/dev/pts"},
         {MOUNT_MQUEUE, .destination = "/dev/mqueue"},
