@@ -8,6 +8,8 @@
 
 /* Pages of files cost nothing until they are touched. */
 #define VIEW_BATCH_BYTES (512 * KIB)
+/* Fewer adjacent pages say little about the next one. */
+#define MIN_RUN_PAGES 4
 #define MAX_BATCH_PAGES 256U
 /* More pages than one instruction can touch. */
 #define CAREFUL_FAULTS 64
@@ -95,7 +97,7 @@ static void run_extend(struct space *space, const struct area *area, uint64_t pa
 	const int64_t up = LX_PAGE_SIZE;
 	const unsigned below = run_length(space, area, page, -up, access);
 	const unsigned above = run_length(space, area, page, up, access);
-	if (below && above)
+	if ((below && above) || below + above < MIN_RUN_PAGES)
 		return;
 	for (unsigned left = below + above; left > 0; left--) {
 		page += below ? up : -up;
@@ -109,9 +111,9 @@ static void own_frames_unprotect(struct space *space, const struct area *area, u
 {
 	const uint64_t table_start = align_down(page, TABLE_SPAN_BYTES);
 	uint64_t address = MAX(table_start, area->start);
-	FOR_EACH_ENTRY(entry, &space->tables, address, MIN(table_start + TABLE_SPAN_BYTES, area->end))
-	if (page_kind(*entry) == PAGE_FRAME)
-		tables_set(&space->tables, entry, area_entry(area, *entry & ENTRY_ADDRESS));
+	FOR_EACH_ENTRY (entry, &space->tables, address, MIN(table_start + TABLE_SPAN_BYTES, area->end))
+		if (page_kind(*entry) == PAGE_FRAME)
+			tables_set(&space->tables, entry, area_entry(area, *entry & ENTRY_ADDRESS));
 }
 
 static int area_fault(struct space *space, const struct area *area, uint64_t page, uint32_t access)
@@ -154,9 +156,9 @@ bool fault_retrace(struct space *space)
 {
 	const bool had_view_pages = space->view_page_count > 0;
 	uint64_t address = 0;
-	FOR_EACH_ENTRY(entry, &space->tables, address, WORKLOAD_END)
-	if (page_kind(*entry) == PAGE_VIEW)
-		space_page_set(space, entry, 0);
+	FOR_EACH_ENTRY (entry, &space->tables, address, WORKLOAD_END)
+		if (page_kind(*entry) == PAGE_VIEW)
+			space_page_set(space, entry, 0);
 	space->careful_faults = CAREFUL_FAULTS;
 	return had_view_pages;
 }
