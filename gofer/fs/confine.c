@@ -44,7 +44,8 @@ static uint32_t capabilities_needed(const struct server *server)
 	uint32_t needed = 0;
 	for (uint32_t i = 0; i < server->root_count; i++)
 		if (server->nodes[i].access == GOFER_WRITABLE)
-			return 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER;
+			return 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER |
+			       (server->has_true_owners ? 1U << CAP_CHOWN | 1U << CAP_FSETID : 0);
 		else if (server->nodes[i].access != GOFER_PUBLIC)
 			needed = 1U << CAP_DAC_READ_SEARCH;
 	return needed;
@@ -157,7 +158,9 @@ static int rights_drop(const struct server *server)
 {
 	TRY(capabilities_keep(capabilities_needed(server)));
 	TRY(host_call(SYS_prctl, PR_SET_DUMPABLE, 0));
-	return filter_install(gofer_filter[0], 0);
+	const unsigned features = (server->quota.limit_bytes ? GOFER_WITH_DISK_LIMIT : 0) |
+	                          (server->has_true_owners ? GOFER_WITH_TRUE_OWNERS : 0);
+	return filter_install(gofer_filter[features], 0);
 }
 
 void confine_finish(const struct server *server, bool detached)

@@ -1,9 +1,12 @@
 /* Every host call that the file Gofer may make once it serves. Any other kills it. */
 #include "base/filter.h"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/containers.h"
 #include "gofer/fs/server.h"
@@ -16,6 +19,11 @@
 #define ONLY_IF(name, why, ...)                                                                              \
 	{                                                                                                    \
 		.call = (name), .reason = (why), .conditions = { __VA_ARGS__ }                               \
+	}
+
+#define ONLY_WITH(feature, name, why)                                                                        \
+	{                                                                                                    \
+		.call = (name), .reason = (why), .only_with = (feature)                                      \
 	}
 
 static const struct filter_rule rules[] = {
@@ -54,6 +62,27 @@ static const struct filter_rule rules[] = {
         ALWAYS("inotify_rm_watch", "a released handle's watch"),
         ALWAYS("dup", "the Sentry's copy of the inotify descriptor"),
 
+        ONLY_IF("write", "the audit log", ARG_INT_IS(0, GOFER_AUDIT_FD)),
+        ONLY_IF("clock_gettime", "the time of a record, where the vDSO lacks it",
+                ARG_INT_IS(0, CLOCK_REALTIME)),
+        ALWAYS("pread64", "git's settings, to check or mask them"),
+        ALWAYS("pwrite64", "a checked or masked copy of them"),
+        ONLY_IF("memfd_create", "the masked copy", ARG_INT_IS(1, MFD_CLOEXEC)),
+
+        ONLY_WITH(GOFER_WITH_DISK_LIMIT, "pwritev2", "writes that are counted"),
+        ONLY_WITH(GOFER_WITH_DISK_LIMIT, "ftruncate", "the same"),
+        ONLY_WITH(GOFER_WITH_DISK_LIMIT, "fallocate", "the same"),
+        {.call = "fcntl",
+         .reason = "whether a removed file is still open",
+         .only_with = GOFER_WITH_DISK_LIMIT,
+         .conditions = {ARG_INT_IS(1, F_SETLEASE)}},
+
+        ONLY_WITH(GOFER_WITH_TRUE_OWNERS, "fchownat", "a container's owners"),
+        {.call = "fchmodat",
+         .reason = "a container's set-user-id files",
+         .only_with = GOFER_WITH_TRUE_OWNERS,
+         .conditions = {ARG_WITHIN(2, ALLPERMS)}},
+
 #ifdef SENTRY_SANITIZE
         ALWAYS("write", "a sanitizer's report"),
         ALWAYS("getpid", "a sanitizer's report"),
@@ -68,6 +97,7 @@ static const struct filter_rule rules[] = {
 const struct filter_table filter_table = {
         .rules = rules,
         .rule_count = ARRAY_SIZE(rules),
+        .features = GOFER_WITH_DISK_LIMIT | GOFER_WITH_TRUE_OWNERS,
         .matched = SECCOMP_RET_ALLOW,
         .unmatched = SECCOMP_RET_KILL_PROCESS,
 };

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,11 +14,12 @@
 #include "base/log.h"
 #include "base/math.h"
 #include "gofer/fs/confine.h"
+#include "gofer/fs/guard.h"
 #include "gofer/fs/node.h"
 #include "gofer/fs/watch.h"
 
 /* For the sockets, inotify, and what one request opens in passing. */
-#define SPARE_DESCRIPTORS 16
+#define SPARE_DESCRIPTORS (16 + (server.quota.limit_bytes ? QUOTA_MAX_NAMELESS : 0))
 /* Enough for a few walks of full length. */
 #define MIN_FREE_HANDLES (4 * GOFER_MAX_STEPS)
 
@@ -49,14 +52,47 @@ static int ancestors_pin(const char *path)
 			continue;
 		if (server.pinned_count == MAX_PINNED_FOLDERS)
 			return -ENAMETOOLONG;
-		server.pinned_folders[server.pinned_count++] =
-		        (struct pinned_folder){folder.device, folder.inode};
+		server.pinned_folders[server.pinned_count++] = (struct identity){folder.device, folder.inode};
 	}
 	return 0;
 }
 
-static void root_add(const char *argument)
+/* Returns NULL for another argument. */
+static const char *option_value(const char *argument, const char *option)
 {
+	return strncmp(argument, option, strlen(option)) == 0 ? argument + strlen(option) : NULL;
+}
+
+/* Returns the arguments that follow the options. */
+static char **options_apply(char **arguments)
+{
+	static struct guard_settings settings;
+	for (const char *value; *arguments; arguments++) {
+		if (strcmp(*arguments, GOFER_OPTION_PROTECT_GIT) == 0)
+			settings.protects_git = true;
+		else if (strcmp(*arguments, GOFER_OPTION_TRUE_OWNERS) == 0)
+			server.has_true_owners = true;
+		else if ((value = option_value(*arguments, GOFER_OPTION_DISK)))
+			quota_start(&server, strtoull(value, NULL, 10));
+		else if ((value = option_value(*arguments, GOFER_OPTION_AUDIT)))
+			server.log = (struct audit_log){.run = strtoull(value, NULL, 10),
+			                                .fd = GOFER_AUDIT_FD,
+			                                .source = AUDIT_FILE_GOFER};
+		else if (!(value = option_value(*arguments, GOFER_OPTION_RULE)))
+			break;
+		else if (strlen(value) < 3 || guard_rule_add(&settings, value[0], value + 2) < 0)
+			log_fatal("%s: cannot take the rule '%s'", GOFER_PROGRAM, value);
+	}
+	server.kernel_log = server.log;
+	server.kernel_log.source = AUDIT_KERNEL;
+	guard_start(&server, &settings);
+	return arguments;
+}
+
+static void root_add(const char *argument, const char *layer_of)
+{
+	if (server.root_count == GOFER_MAX_ROOTS)
+		log_fatal("at most %d folders and files can be shared", GOFER_MAX_ROOTS);
 	const char letters[] = {GOFER_WRITABLE, GOFER_READ_ONLY, GOFER_PROTECTED, GOFER_PUBLIC};
 	if (!memchr(letters, argument[0], sizeof letters) || argument[1] != ':' || argument[2] != '/')
 		log_fatal("%s: '%s' is not ACCESS:/PATH; this program is started by sentry", GOFER_PROGRAM,
@@ -74,8 +110,20 @@ static void root_add(const char *argument)
 	if (file_controls_kernel(root.fd))
 		log_fatal("cannot share %s: its files are controls of the host's kernel", path);
 
+	server.roots[root.root] =
+	        (struct root){.path = layer_of ? layer_of : path, .is_layer = layer_of != NULL};
+	guard_root_place(&server, &root);
 	server.has_protected_root |= root.access == GOFER_PROTECTED;
 	server.nodes[server.root_count++] = root;
+}
+
+static void roots_add(char **arguments)
+{
+	for (; *arguments; arguments++) {
+		const char *layer_of = arguments[1] ? option_value(*arguments, GOFER_OPTION_LAYER) : NULL;
+		arguments += layer_of != NULL;
+		root_add(*arguments, layer_of);
+	}
 }
 
 static uint32_t handles_affordable(uint32_t root_count)
@@ -93,22 +141,23 @@ int main(int argc, char **argv)
 	struct stat socket;
 	if (fstat(GOFER_SOCKET_FD, &socket) < 0 || !S_ISSOCK(socket.st_mode))
 		log_fatal("%s is started by sentry, not by hand", GOFER_PROGRAM);
-	if (argc - 1 > GOFER_MAX_ROOTS)
-		log_fatal("at most %d folders and files can be shared", GOFER_MAX_ROOTS);
+	char **roots = options_apply(argv + (argc > 0));
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
-	closefrom(GOFER_SOCKET_FD + 1);
+	closefrom(audit_is_on(&server.log) ? GOFER_AUDIT_FD + 1 : GOFER_SOCKET_FD + 1);
 	umask(0);
 	watches_prepare(&server);
+	/* The limit on a file's size is to be an error, and a broken lease nothing at all. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGIO, SIG_IGN);
 
 	server.user = geteuid();
 	server.group = getegid();
 	server.inotify_fd = -1;
-	server.handle_count = handles_affordable(argc - 1);
+	server.handle_count = handles_affordable(argv + argc - roots);
 
 	const bool may_mount = confine_enter_namespaces(&server);
-	for (int i = 1; i < argc; i++)
-		root_add(argv[i]);
+	roots_add(roots);
 	if (chdir("/proc/self/fd") < 0)
 		log_fatal("the file Gofer needs /proc to be mounted: %s", error_text(-errno));
 	server.roots_detached = may_mount && confine_detach_roots(&server);

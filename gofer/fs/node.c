@@ -9,6 +9,8 @@
 #include <sys/sysmacros.h>
 
 #include "base/containers.h"
+#include "gofer/fs/guard.h"
+#include "gofer/fs/record.h"
 #include "gofer/fs/watch.h"
 
 /* In a bind mount the host checks each ".." by climbing to the top, so a climb costs the depth squared. */
@@ -206,8 +208,8 @@ int node_release(struct server *server, uint32_t handle)
 }
 
 /* Takes over `fd`, an O_PATH descriptor of something in `directory`. */
-static int node_install(struct server *server, const struct node *directory, int fd, uint32_t handle,
-                        struct gofer_attributes *out)
+static int node_install(struct server *server, const struct node *directory, const char *name, int fd,
+                        uint32_t handle, struct gofer_attributes *out)
 {
 	OWNED(host_fd) file = {fd};
 	struct gofer_attributes attributes;
@@ -224,7 +226,13 @@ static int node_install(struct server *server, const struct node *directory, int
 	        .depth = directory->depth + 1,
 	        .device = attributes.device,
 	        .inode = attributes.inode,
+	        .place = name ? guard_place(server, directory, name) : (struct place){0},
 	};
+	guard_identify(server, &attributes, &node.place);
+	if (node.place.traits & PLACE_HIDDEN) {
+		record_denial(server, "read", directory, name, verdict_reason(VERDICT_HIDDEN));
+		return -ENOENT;
+	}
 	if (node.access == GOFER_WRITABLE && (node.opaque || file_is_protected(server, &attributes)))
 		node.access = GOFER_READ_ONLY;
 
@@ -241,14 +249,14 @@ int node_open_child(struct server *server, const struct node *directory, const c
 	if (directory->depth >= MAX_DEPTH)
 		return -ENAMETOOLONG;
 	const int fd = TRY(host_call(SYS_openat, directory->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
-	return node_install(server, directory, fd, handle, out);
+	return node_install(server, directory, name, fd, handle, out);
 }
 
-int node_adopt(struct server *server, const struct node *directory, int fd, uint32_t handle,
+int node_adopt(struct server *server, const struct node *directory, const char *name, int fd, uint32_t handle,
                struct gofer_attributes *out)
 {
 	const int path_fd = TRY(host_call(SYS_openat, AT_FDCWD, fd_name_of(fd).text, O_PATH | O_CLOEXEC));
-	return node_install(server, directory, path_fd, handle, out);
+	return node_install(server, directory, name, path_fd, handle, out);
 }
 
 int node_check_shows(const struct server *server, const struct node *node, uint32_t others_bits)
@@ -292,7 +300,7 @@ int node_open(const struct server *server, const struct node *node, uint32_t fla
 	const int opened = TRY(
 	        host_call(SYS_openat, AT_FDCWD, fd_name_of(node->fd).text, mode | O_NONBLOCK | O_CLOEXEC));
 	OWNED(host_fd) file = {opened};
-	if (writes)
+	if (writes && !server->has_true_owners)
 		TRY(node_shed_privileges(server, node));
 	return host_fd_take(&file);
 }

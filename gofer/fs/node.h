@@ -40,6 +40,7 @@ MUST_CHECK int handle_check_assignable(const struct server *server, uint32_t han
 MUST_CHECK int node_release(struct server *server, uint32_t handle);
 
 /* Makes `handle` stand for `name` in `directory`. Afterwards `directory` may be gone, if that was its handle.
+ * A hidden file gives -ENOENT.
  */
 MUST_CHECK int node_open_child(struct server *server, const struct node *directory, const char *name,
                                uint32_t handle, struct gofer_attributes *out);
@@ -50,6 +51,6 @@ MUST_CHECK int node_check_shows(const struct server *server, const struct node *
 /* Opens a regular file as GOFER_OPEN_* `flags` say, if the rules allow. Returns the descriptor. */
 MUST_CHECK int node_open(const struct server *server, const struct node *node, uint32_t flags);
 
-/* Makes `handle` stand for the file, made in `directory`, that `fd` has open. */
-MUST_CHECK int node_adopt(struct server *server, const struct node *directory, int fd, uint32_t handle,
-                          struct gofer_attributes *out);
+/* Makes `handle` stand for the file, made in `directory`, that `fd` has open. `name` may be NULL. */
+MUST_CHECK int node_adopt(struct server *server, const struct node *directory, const char *name, int fd,
+                          uint32_t handle, struct gofer_attributes *out);

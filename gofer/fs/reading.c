@@ -6,6 +6,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "gofer/fs/guard.h"
 #include "gofer/fs/handlers.h"
 #include "gofer/fs/node.h"
 #include "gofer/fs/watch.h"
@@ -43,6 +44,11 @@ int serve_walk(struct call *call)
 {
 	const struct gofer_request *request = call->request;
 	const struct node *node = call->node;
+	if (request->flags & GOFER_WALK_ASK_HIDDEN) {
+		const struct place place = guard_place(call->server, node, request->steps[0].name);
+		writer_u8(&call->reply, (place.traits & PLACE_HIDDEN) != 0);
+		return 0;
+	}
 	for (unsigned i = 0; i < request->step_count; i++) {
 		if (i > 0 && !S_ISDIR(node->type))
 			return 0;
@@ -57,7 +63,7 @@ int serve_walk(struct call *call)
 			writer_string(&call->reply, "");
 	}
 	/* If this fails the Sentry asks again, by GOFER_OPEN, and learns why. */
-	if (request->flags & GOFER_OPEN_READ)
+	if (request->flags & GOFER_OPEN_READ && !place_is_masked(&node->place))
 		call->attached.number = node_open(call->server, node, GOFER_OPEN_READ);
 	return 0;
 }
@@ -70,18 +76,12 @@ int serve_stat(struct call *call)
 	return 0;
 }
 
-int serve_open(struct call *call)
-{
-	call->attached.number = TRY(node_open(call->server, call->node, call->request->flags));
-	return serve_stat(call);
-}
-
 int serve_read_link(struct call *call)
 {
 	return S_ISLNK(call->node->type) ? link_target_append(call, call->node) : -EINVAL;
 }
 
-static void entry_append(struct call *call, const struct dirent64 *entry)
+static void entry_append(struct call *call, const struct dirent64 *entry, bool *hid_one)
 {
 	if (!gofer_name_is_valid(entry->d_name))
 		return;
@@ -95,6 +95,12 @@ static void entry_append(struct call *call, const struct dirent64 *entry)
 		        .mode = entry->d_type == DT_UNKNOWN ? S_IFREG : DTTOIF(entry->d_type)};
 	if (!mode_is_visible(call->node->access, attributes.mode))
 		return;
+	struct place place = guard_place(call->server, call->node, entry->d_name);
+	guard_identify(call->server, &attributes, &place);
+	if (place.traits & PLACE_HIDDEN) {
+		*hid_one = true;
+		return;
+	}
 	writer_string(&call->reply, entry->d_name);
 	gofer_attributes_encode(&call->reply, &attributes);
 }
@@ -124,7 +130,7 @@ bool directory_is_empty(const struct node *node)
 }
 
 /* Returns whether there may be more. */
-static int entries_append(struct call *call, uint64_t *offset)
+static int entries_append(struct call *call, uint64_t *offset, bool *hid_one)
 {
 	const int opened = TRY(directory_open(call->node));
 	OWNED(host_fd) directory = {opened};
@@ -139,7 +145,7 @@ static int entries_append(struct call *call, uint64_t *offset)
 			return false;
 		for (long position = 0; position < length;) {
 			const struct dirent64 *entry = (const struct dirent64 *)&batch[position];
-			entry_append(call, entry);
+			entry_append(call, entry, hid_one);
 			*offset = entry->d_off;
 			position += entry->d_reclen;
 		}
@@ -157,13 +163,15 @@ int serve_list(struct call *call)
 	}
 	uint64_t offset = call->request->offset;
 	bool more = false;
+	bool hid_one = false;
 	if (!call->node->opaque) {
 		TRY(node_check_shows(call->server, call->node, S_IROTH | S_IXOTH));
-		more = TRY(entries_append(call, &offset));
+		more = TRY(entries_append(call, &offset, &hid_one));
 	}
 	writer_string(&call->reply, "");
 	writer_u64(&call->reply, offset);
 	writer_u8(&call->reply, !more);
+	writer_u8(&call->reply, hid_one && audit_is_on(&call->server->log));
 	return 0;
 }
 
@@ -171,11 +179,14 @@ int serve_stat_filesystem(struct call *call)
 {
 	struct statfs filesystem;
 	TRY(host_call(SYS_fstatfs, call->node->fd, &filesystem));
-	gofer_usage_encode(&call->reply, &(struct gofer_usage){.block_bytes = filesystem.f_frsize,
-	                                                       .blocks = filesystem.f_blocks,
-	                                                       .free_blocks = filesystem.f_bfree,
-	                                                       .available_blocks = filesystem.f_bavail,
-	                                                       .files = filesystem.f_files,
-	                                                       .free_files = filesystem.f_ffree});
+	struct gofer_usage usage = {.block_bytes = filesystem.f_frsize,
+	                            .blocks = filesystem.f_blocks,
+	                            .free_blocks = filesystem.f_bfree,
+	                            .available_blocks = filesystem.f_bavail,
+	                            .files = filesystem.f_files,
+	                            .free_files = filesystem.f_ffree};
+	if (call->node->access == GOFER_WRITABLE)
+		quota_show(call->server, &usage);
+	gofer_usage_encode(&call->reply, &usage);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "gofer/fs/handlers.h"
 #include "gofer/fs/node.h"
+#include "gofer/fs/record.h"
 
 /* Every kind that changes anything is marked so here, and is refused unless its handle is writable. */
 static const struct operation {
@@ -30,6 +31,7 @@ static const struct operation {
         [GOFER_REMOVE_XATTR] = {serve_remove_xattr, true},
         [GOFER_LIST_XATTRS] = {serve_list_xattrs, false},
         [GOFER_WATCH] = {serve_watch, false},
+        [GOFER_WRITE] = {serve_write, true},
 };
 
 static uint8_t request_buffer[GOFER_MAX_MESSAGE_BYTES];
@@ -42,13 +44,17 @@ static int call_serve(struct call *call)
 		TRY(node_release(call->server, request->releases[i]));
 	if (request->kind == GOFER_RELEASE)
 		return 0;
+	if (request->kind == GOFER_REPORT)
+		return serve_report(call);
 
 	const struct operation *operation = &operations[request->kind];
-	if (!operation->serve)
-		return -EOPNOTSUPP;
 	TRY(node_find(call->server, request->handle, &call->node));
-	if (operation->writes && call->node->access != GOFER_WRITABLE)
+	if (operation->writes && call->node->access != GOFER_WRITABLE) {
+		record_denial(call->server, "write", call->node, request->name, "read-only mount");
 		return -EROFS;
+	}
+	if (request->kind != GOFER_STAT)
+		TRY(record_use(call->server, call->node));
 	TRY(operation->serve(call));
 	return call->reply.overflowed ? -EMSGSIZE : 0;
 }
@@ -77,6 +83,7 @@ static int request_answer(struct server *server, int socket)
 	                    .attached = {-1}};
 	writer_u32(&call.reply, 0);
 	const int error = call_serve(&call);
+	record_outcome(server, error);
 	OWNED(host_fd) attached = call.attached;
 	if (error < 0)
 		return error_send(socket, error);
@@ -87,6 +94,13 @@ static int request_answer(struct server *server, int socket)
 	return sent == -ETOOMANYREFS ? error_send(socket, -ENFILE) : sent;
 }
 
+static uint32_t traits_of(const struct server *server)
+{
+	return (audit_is_on(&server->log) ? GOFER_KEEPS_LOG : 0) |
+	       (server->quota.limit_bytes ? GOFER_LIMITS_DISK : 0) |
+	       (server->has_true_owners ? GOFER_HAS_TRUE_OWNERS : 0);
+}
+
 static int greeting_send(struct server *server, int socket)
 {
 	struct writer writer = writer_over(reply_buffer, sizeof reply_buffer);
@@ -94,7 +108,8 @@ static int greeting_send(struct server *server, int socket)
 	                                                        .user = server->user,
 	                                                        .group = server->group,
 	                                                        .handle_count = server->handle_count,
-	                                                        .root_count = server->root_count});
+	                                                        .root_count = server->root_count,
+	                                                        .traits = traits_of(server)});
 	for (uint32_t i = 0; i < server->root_count; i++) {
 		struct gofer_attributes attributes;
 		TRY(attributes_read(server, server->nodes[i].fd, "", &attributes));

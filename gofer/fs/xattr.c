@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/math.h"
 #include "gofer/fs/handlers.h"
 #include "gofer/fs/node.h"
 
@@ -35,16 +36,22 @@ int serve_set_xattr(struct call *call)
 	const struct gofer_request *request = call->request;
 	if (!name_passes(request->text))
 		return -EOPNOTSUPP;
+	const uint64_t cost_bytes = align_up(strlen(request->text) + request->data.length, QUOTA_BLOCK_BYTES);
+	TRY(quota_check(call->server, cost_bytes));
+	TRY(label_change_begin(call, "xattr"));
 	const int flags = (request->flags & GOFER_XATTR_CREATE ? XATTR_CREATE : 0) |
 	                  (request->flags & GOFER_XATTR_REPLACE ? XATTR_REPLACE : 0);
-	return host_call(SYS_setxattr, fd_name_of(call->node->fd).text, request->text, request->data.data,
-	                 request->data.length, flags);
+	TRY(host_call(SYS_setxattr, fd_name_of(call->node->fd).text, request->text, request->data.data,
+	              request->data.length, flags));
+	quota_charge(call->server, call->node->fd, cost_bytes);
+	return 0;
 }
 
 int serve_remove_xattr(struct call *call)
 {
 	if (!name_passes(call->request->text))
 		return -EOPNOTSUPP;
+	TRY(label_change_begin(call, "xattr"));
 	return host_call(SYS_removexattr, fd_name_of(call->node->fd).text, call->request->text);
 }
 

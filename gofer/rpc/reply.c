@@ -22,6 +22,7 @@ void gofer_greeting_encode(struct writer *writer, const struct gofer_greeting *g
 	writer_u32(writer, greeting->group);
 	writer_u32(writer, greeting->handle_count);
 	writer_u32(writer, greeting->root_count);
+	writer_u32(writer, greeting->traits);
 }
 
 int gofer_greeting_decode(struct reader *reader, struct gofer_greeting *out)
@@ -34,6 +35,7 @@ int gofer_greeting_decode(struct reader *reader, struct gofer_greeting *out)
 	TRY(reader_u32(reader, &greeting.group));
 	TRY(reader_u32(reader, &greeting.handle_count));
 	TRY(reader_u32(reader, &greeting.root_count));
+	TRY(reader_u32(reader, &greeting.traits));
 	if (greeting.handle_count > GOFER_MAX_HANDLES || greeting.root_count > greeting.handle_count)
 		return -EBADMSG;
 	*out = greeting;

@@ -4,7 +4,8 @@
  *   greeting  sent unasked, once: struct gofer_greeting | for each root, u8 enum gofer_access | attributes
  *   walk      for each step, i32 zero or negative errno | on success, attributes | for a symlink, its target,
  *             which is empty if it could not be read
- *   page      for each entry, name | attributes; then an empty string | u64 next_offset | bool last_page
+ *   page      for each entry, name | attributes; then an empty string | u64 next_offset | bool last_page |
+ *             bool whether a hidden name was left out whose lookup the Gofer would record
  *   watch     i32 inotify watch descriptor | bool whether the filesystem reports every change
  *
  * Structs are sent member by member, in order.
@@ -13,12 +14,19 @@
 
 #include "gofer/rpc/request.h"
 
+enum gofer_trait {
+	GOFER_KEEPS_LOG = 1 << 0,
+	GOFER_LIMITS_DISK = 1 << 1,
+	GOFER_HAS_TRUE_OWNERS = 1 << 2,
+};
+
 struct gofer_greeting {
 	uint32_t version;
 	uint32_t user; /* the Gofer's own ids on the host */
 	uint32_t group;
 	uint32_t handle_count;
 	uint32_t root_count;
+	uint32_t traits;
 };
 
 /* In a page, an entry that could not be examined has only `inode` and the type in `mode`, and no links. */

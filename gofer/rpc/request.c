@@ -15,6 +15,8 @@ enum field {
 	TEXT = 1 << 9,
 	DATA = 1 << 10,
 	STEPS = 1 << 11,
+	OWNER = 1 << 12,
+	LENGTH = 1 << 13,
 };
 
 static const struct format {
@@ -22,21 +24,21 @@ static const struct format {
 	uint32_t known_flags;
 } formats[GOFER_KIND_END] = {
         [GOFER_RELEASE] = {0, 0},
-        [GOFER_WALK] = {HANDLE | FLAGS | STEPS, GOFER_OPEN_READ},
+        [GOFER_WALK] = {HANDLE | FLAGS | STEPS, GOFER_OPEN_READ | GOFER_WALK_ASK_HIDDEN},
         [GOFER_STAT] = {HANDLE, 0},
         [GOFER_OPEN] = {HANDLE | FLAGS, GOFER_OPEN_READ | GOFER_OPEN_WRITE},
         [GOFER_READ_LINK] = {HANDLE, 0},
         [GOFER_LIST] = {HANDLE | FLAGS | OFFSET, GOFER_WATCH_FIRST},
         [GOFER_STAT_FILESYSTEM] = {HANDLE, 0},
-        [GOFER_CREATE] = {HANDLE | NAME | NEW_HANDLE | MODE, 0},
-        [GOFER_CREATE_UNNAMED] = {HANDLE | NEW_HANDLE | MODE, 0},
-        [GOFER_MAKE_NODE] = {HANDLE | NAME | NEW_HANDLE | FLAGS | MODE, GOFER_WATCH_FIRST},
-        [GOFER_MAKE_SYMLINK] = {HANDLE | NAME | NEW_HANDLE | TEXT, 0},
+        [GOFER_CREATE] = {HANDLE | NAME | NEW_HANDLE | MODE | OWNER, 0},
+        [GOFER_CREATE_UNNAMED] = {HANDLE | NEW_HANDLE | MODE | OWNER, 0},
+        [GOFER_MAKE_NODE] = {HANDLE | NAME | NEW_HANDLE | FLAGS | MODE | OWNER, GOFER_WATCH_FIRST},
+        [GOFER_MAKE_SYMLINK] = {HANDLE | NAME | NEW_HANDLE | OWNER | TEXT, 0},
         [GOFER_LINK] = {HANDLE | NAME | OTHER_HANDLE, 0},
         [GOFER_REMOVE] = {HANDLE | NAME | FLAGS, GOFER_REMOVE_DIRECTORY},
         [GOFER_RENAME] = {HANDLE | NAME | OTHER_HANDLE | OTHER_NAME | FLAGS,
                           GOFER_RENAME_NO_REPLACE | GOFER_RENAME_EXCHANGE},
-        [GOFER_SET_MODE] = {HANDLE | MODE, 0},
+        [GOFER_SET_MODE] = {HANDLE | FLAGS | MODE | OWNER, GOFER_SET_OWNER},
         [GOFER_SET_TIMES] = {HANDLE | TIMES, 0},
         [GOFER_SYNC] = {HANDLE | FLAGS, GOFER_SYNC_FILESYSTEM},
         [GOFER_GET_XATTR] = {HANDLE | TEXT, 0},
@@ -47,6 +49,9 @@ static const struct format {
         [GOFER_REPORT] = {NAME | FLAGS | OFFSET | TEXT | DATA, GOFER_REPORT_EXEC | GOFER_REPORT_DENIAL |
                                                                        GOFER_REPORT_LIMIT |
                                                                        GOFER_REPORT_CONTINUES},
+        [GOFER_WRITE] = {HANDLE | FLAGS | MODE | OFFSET | LENGTH | DATA,
+                         GOFER_WRITE_APPEND | GOFER_WRITE_TRUNCATE | GOFER_WRITE_ALLOCATE |
+                                 GOFER_WRITE_CLOSE},
 };
 
 bool gofer_name_is_valid(const char *name)
@@ -102,8 +107,14 @@ void gofer_request_encode(struct writer *writer, const struct gofer_request *req
 		writer_u32(writer, request->flags);
 	if (fields & MODE)
 		writer_u32(writer, request->mode);
+	if (fields & OWNER) {
+		writer_u32(writer, request->user);
+		writer_u32(writer, request->group);
+	}
 	if (fields & OFFSET)
 		writer_u64(writer, request->offset);
+	if (fields & LENGTH)
+		writer_u64(writer, request->length);
 	if (fields & TIMES) {
 		time_encode(writer, request->access_time);
 		time_encode(writer, request->modify_time);
@@ -161,8 +172,14 @@ static int fields_decode(struct reader *reader, unsigned fields, struct gofer_re
 		TRY(reader_u32(reader, &request->flags));
 	if (fields & MODE)
 		TRY(reader_u32(reader, &request->mode));
+	if (fields & OWNER) {
+		TRY(reader_u32(reader, &request->user));
+		TRY(reader_u32(reader, &request->group));
+	}
 	if (fields & OFFSET)
 		TRY(reader_u64(reader, &request->offset));
+	if (fields & LENGTH)
+		TRY(reader_u64(reader, &request->length));
 	if (fields & TIMES) {
 		TRY(time_decode(reader, &request->access_time));
 		TRY(time_decode(reader, &request->modify_time));

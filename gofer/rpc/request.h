@@ -13,12 +13,13 @@
 
 #include "base/bytes.h"
 
-#define GOFER_PROTOCOL_VERSION 2
+#define GOFER_PROTOCOL_VERSION 3
 
 #define GOFER_MAX_NAME_BYTES 255
 #define GOFER_MAX_TEXT_BYTES 4095
 #define GOFER_MAX_XATTR_BYTES 65536
 #define GOFER_MAX_MESSAGE_BYTES (GOFER_MAX_XATTR_BYTES + 1024)
+#define GOFER_MAX_WRITE_BYTES GOFER_MAX_XATTR_BYTES
 #define GOFER_MAX_REPORT_BYTES 32768
 #define GOFER_MAX_HANDLES 16384
 #define GOFER_MAX_RELEASES 64
@@ -30,12 +31,16 @@ enum gofer_kind {
 	/*
 	 * handle, flags, steps -> walk. Stops at the first name that fails or is no directory. With
 	 * GOFER_OPEN_READ, a regular file that the last step reaches is also opened, and its descriptor
-	 * attached.
+	 * attached. With GOFER_WALK_ASK_HIDDEN nothing is looked up: -> bool whether the first name is
+	 * hidden.
 	 */
 	GOFER_WALK,
 	/* handle -> attributes */
 	GOFER_STAT,
-	/* handle, flags (GOFER_OPEN_*) -> attributes and a descriptor. For regular files alone. */
+	/*
+	 * handle, flags (GOFER_OPEN_*) -> attributes | bool whether the descriptor is of a masked copy, and a
+	 * descriptor. For regular files alone. Under GOFER_LIMITS_DISK it cannot write; see GOFER_WRITE.
+	 */
 	GOFER_OPEN,
 	/* handle -> string */
 	GOFER_READ_LINK,
@@ -46,25 +51,29 @@ enum gofer_kind {
 	GOFER_LIST,
 	/* handle -> usage */
 	GOFER_STAT_FILESYSTEM,
-	/* handle, name, new_handle, mode -> attributes and a read-write descriptor of a new regular file */
+	/* handle, name, new_handle, mode, owner -> attributes and a descriptor of a new file, as if opened to
+	 * write */
 	GOFER_CREATE,
-	/* handle, new_handle, mode -> the same, for a file that has no name until it is linked */
+	/* handle, new_handle, mode, owner -> the same, for a file that has no name until it is linked */
 	GOFER_CREATE_UNNAMED,
 	/*
-	 * handle, name, new_handle, flags, mode (of a directory, FIFO or socket) -> attributes. With
+	 * handle, name, new_handle, flags, mode (of a directory, FIFO or socket), owner -> attributes. With
 	 * GOFER_WATCH_FIRST they are followed by watch | attributes | bool whether it is a directory that was
 	 * then still empty.
 	 */
 	GOFER_MAKE_NODE,
-	/* handle, name, new_handle, text (the target) -> attributes */
+	/* handle, name, new_handle, owner, text (the target) -> attributes */
 	GOFER_MAKE_SYMLINK,
 	/* handle, name, other_handle (the file that gets the name) -> attributes */
 	GOFER_LINK,
 	/* handle, name, flags (GOFER_REMOVE_*) */
 	GOFER_REMOVE,
-	/* handle, name, other_handle, other_name, flags (GOFER_RENAME_*) */
+	/* handle, name, other_handle, other_name, flags (GOFER_RENAME_*) -> bool whether a copy arrived */
 	GOFER_RENAME,
-	/* handle, mode -> attributes. Set-id bits are left out. */
+	/*
+	 * handle, flags, mode, owner -> attributes. Sets the mode; with GOFER_SET_OWNER, the owner instead.
+	 * Here and in a creation, set-id bits and the owner count only under GOFER_HAS_TRUE_OWNERS.
+	 */
 	GOFER_SET_MODE,
 	/* handle, times -> attributes */
 	GOFER_SET_TIMES,
@@ -90,6 +99,12 @@ enum gofer_kind {
 	 *   a limit   `name` is the limit, and `text` says what happened
 	 */
 	GOFER_REPORT,
+	/*
+	 * handle, flags (one GOFER_WRITE_*), mode, offset, length, data. Under GOFER_LIMITS_DISK, for a
+	 * handle that was opened to write. Writes `data` -> u32 how much; or truncates to `offset`; or is
+	 * fallocate.
+	 */
+	GOFER_WRITE,
 	GOFER_KIND_END,
 };
 
@@ -103,6 +118,12 @@ enum gofer_kind {
 #define GOFER_SYNC_FILESYSTEM 1U
 #define GOFER_XATTR_CREATE 1U
 #define GOFER_XATTR_REPLACE 2U
+#define GOFER_WALK_ASK_HIDDEN 2U
+#define GOFER_SET_OWNER 1U
+#define GOFER_WRITE_APPEND 1U
+#define GOFER_WRITE_TRUNCATE 2U
+#define GOFER_WRITE_ALLOCATE 4U
+#define GOFER_WRITE_CLOSE 8U
 #define GOFER_REPORT_EXEC 1U
 #define GOFER_REPORT_DENIAL 2U
 #define GOFER_REPORT_LIMIT 4U
@@ -136,7 +157,10 @@ struct gofer_request {
 	uint32_t new_handle;
 	uint32_t flags;
 	uint32_t mode;
+	uint32_t user; /* with the next, the owner. UINT32_MAX keeps either */
+	uint32_t group;
 	uint64_t offset;
+	uint64_t length;
 	struct gofer_time access_time;
 	struct gofer_time modify_time;
 	const char *text;

@@ -38,7 +38,7 @@ void attributes_store(struct gofer_inode *node, const struct gofer_attributes *h
 {
 	const struct gofer_client *client = gofer_client_of(node);
 	struct inode_attributes *attributes = &node->inode.attributes;
-	const bool maps_owners = !gofer_inode_is_public(node);
+	const bool maps_owners = !gofer_inode_is_public(node) && !gofer_has(client, GOFER_HAS_TRUE_OWNERS);
 	/* Where the host keeps no birth times, this may be another symlink under a reused number. */
 	if (node->link_target && time_is_before(attributes->change_time, timespec_of(host->change_time)))
 		memory_free(TAKE(node->link_target));
@@ -131,6 +131,8 @@ void private_attributes_set(struct gofer_inode *node, const struct attribute_cha
 {
 	struct private_attributes *inside = &node->inside;
 	struct inode_attributes *attributes = &node->inode.attributes;
+	if (gofer_has(gofer_client_of(node), GOFER_HAS_TRUE_OWNERS))
+		return;
 	if (change->mask & ATTRIBUTE_USER && change->user != attributes->user) {
 		inside->has_user = true;
 		inside->user = change->user;
@@ -175,6 +177,19 @@ static struct gofer_time time_to_set(bool wanted, struct lx_timespec time)
 	return (struct gofer_time){time.seconds, time.nanoseconds};
 }
 
+static int owner_set(struct gofer_inode *node, const struct attribute_change *change)
+{
+	if (!gofer_has(gofer_client_of(node), GOFER_HAS_TRUE_OWNERS)) {
+		node->inside.change_time = timespec_from_ns(realtime_now_ns());
+		return 0;
+	}
+	struct gofer_request request = {.kind = GOFER_SET_MODE,
+	                                .flags = GOFER_SET_OWNER,
+	                                .user = change->mask & ATTRIBUTE_USER ? change->user : UINT32_MAX,
+	                                .group = change->mask & ATTRIBUTE_GROUP ? change->group : UINT32_MAX};
+	return attributes_call(node, &request);
+}
+
 static int change_apply(struct gofer_inode *node, const struct attribute_change *change)
 {
 	if (change->mask & ATTRIBUTE_SIZE)
@@ -187,10 +202,10 @@ static int change_apply(struct gofer_inode *node, const struct attribute_change 
 		};
 		TRY(attributes_call(node, &request));
 	}
+	if (change->mask & (ATTRIBUTE_USER | ATTRIBUTE_GROUP))
+		TRY(owner_set(node, change));
 	if (change->mask & ATTRIBUTE_MODE)
 		TRY(mode_set(node, change->mode));
-	if (change->mask & (ATTRIBUTE_USER | ATTRIBUTE_GROUP))
-		node->inside.change_time = timespec_from_ns(realtime_now_ns());
 	private_attributes_set(node, change);
 	return 0;
 }

@@ -6,9 +6,12 @@
 #include "base/message.h"
 #include "sentry/fs/gofer/coherence.h"
 #include "sentry/fs/gofer/handle.h"
+#include "sentry/fs/gofer/report.h"
 
-static void client_free(struct gofer_client *client)
+void gofer_client_unref(struct gofer_client *client)
 {
+	if (--client->references)
+		return;
 	host_close(client->socket);
 	memory_free(client->handles.free_numbers);
 	memory_free(client->roots);
@@ -16,7 +19,7 @@ static void client_free(struct gofer_client *client)
 	memory_free(client);
 }
 
-DEFINE_OWNED(gofer_client, client_free)
+DEFINE_OWNED(gofer_client, gofer_client_unref)
 
 static int greeting_receive(struct gofer_client *client)
 {
@@ -46,6 +49,7 @@ int gofer_connect(int socket, struct gofer_settings settings, struct gofer_clien
 		host_close(socket);
 		return -ENOMEM;
 	}
+	client->references = 1;
 	client->socket = socket;
 	client->settings = settings;
 	client->buffer = memory_alloc_uninitialised(GOFER_MAX_MESSAGE_BYTES);
@@ -57,6 +61,8 @@ int gofer_connect(int socket, struct gofer_settings settings, struct gofer_clien
 
 	TRY(greeting_receive(client));
 	TRY(handle_pool_init(client));
+	if (gofer_has(client, GOFER_KEEPS_LOG))
+		reports_send_to(client);
 	*out = TAKE(client);
 	return 0;
 }

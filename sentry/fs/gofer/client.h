@@ -16,7 +16,7 @@ struct gofer_inode;
 struct gofer_root {
 	enum gofer_access access;
 	struct gofer_attributes attributes;
-	struct filesystem *filesystem; /* once made, it lasts as long as the client */
+	struct filesystem *filesystem; /* once made, it is held until the client disconnects */
 };
 
 /* The least recently used first. */
@@ -61,7 +61,8 @@ struct lookahead {
 };
 
 struct gofer_client {
-	int socket;
+	uint32_t references; /* the connection's, and one for each filesystem */
+	int socket;          /* -1 once disconnected */
 	struct gofer_settings settings;
 	struct gofer_greeting greeting;
 	struct gofer_root *roots;
@@ -89,6 +90,13 @@ struct gofer_reply {
 static inline void gofer_reply_cleanup(struct gofer_reply *reply)
 {
 	host_fd_cleanup(&reply->attached);
+}
+
+void gofer_client_unref(struct gofer_client *client);
+
+static inline bool gofer_has(const struct gofer_client *client, enum gofer_trait trait)
+{
+	return client->greeting.traits & trait;
 }
 
 /* Returns the Gofer's verdict, or -EIO if it is gone. `reply` may be NULL. */

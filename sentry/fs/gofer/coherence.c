@@ -224,9 +224,26 @@ static struct gofer_inode *report_subject(struct gofer_inode *node, const struct
 	return child ? gofer_inode_ref(child) : NULL;
 }
 
+/* The host reports changes of hidden files too, such as each line of an audit log. */
+static bool report_is_of_hidden_name(struct gofer_inode *node, const struct notification *report)
+{
+	if (!report->name || !node->observed || node->handle == NO_HANDLE)
+		return false;
+	struct gofer_request request = {.kind = GOFER_WALK,
+	                                .flags = GOFER_WALK_ASK_HIDDEN,
+	                                .step_count = 1,
+	                                .steps = {{.name = report->name}}};
+	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
+	bool is_hidden;
+	return gofer_call_on(node, &request, &reply) == 0 && reader_bool(&reply.reader, &is_hidden) == 0 &&
+	       is_hidden;
+}
+
 static void report_apply(struct gofer_inode *node, const struct notification *report)
 {
 	OWNED(gofer_inode) *subject = report_subject(node, report);
+	if (!subject && report_is_of_hidden_name(node, report))
+		return;
 	if (report->mask & LX_IN_CLOSE_WRITE && subject && subject->expects_own_close) {
 		/* If both are watched, the file's own report follows its directory's. */
 		subject->expects_own_close = report->name && subject->watch;
@@ -361,11 +378,22 @@ void coherence_init(struct gofer_client *client)
 	client->coherence = (struct coherence){.now = monotonic_now_ns(), .reports = {-1, reports_ready}};
 }
 
+void coherence_stop(struct gofer_client *client)
+{
+	struct coherence *coherence = &client->coherence;
+	if (coherence->observed_count)
+		host_watch_remove(&coherence->reports);
+	host_close(coherence->reports.fd);
+	coherence->reports.fd = -1;
+}
+
 /* The events thread listens only while the workload does, so that nothing else wakes an idle sandbox. */
 static int listening_start(struct gofer_inode *node)
 {
 	struct coherence *coherence = &gofer_client_of(node)->coherence;
 	TRY(watch_add(node));
+	if (coherence->reports.fd < 0)
+		return -EIO;
 	if (coherence->observed_count == 0)
 		TRY(host_watch_add(&coherence->reports, EPOLLIN));
 	coherence->observed_count++;
@@ -395,7 +423,7 @@ static void observation_stop(struct gofer_inode *node)
 {
 	struct coherence *coherence = &gofer_client_of(node)->coherence;
 	node->observed = false;
-	if (--coherence->observed_count == 0)
+	if (--coherence->observed_count == 0 && coherence->reports.fd >= 0)
 		host_watch_remove(&coherence->reports);
 	handle_unpin(node);
 	if (node->observed_parent) {

@@ -15,6 +15,8 @@
 #define COHERENCE_TRUST_NS (3 * NS_PER_SECOND)
 
 void coherence_init(struct gofer_client *client);
+/* Closes the host's reports, for good. */
+void coherence_stop(struct gofer_client *client);
 
 /* Takes in the host's reports, unless this syscall has already. Every operation starts with it. */
 void coherence_catch_up(struct gofer_client *client);

@@ -7,8 +7,10 @@
 #include "base/offload.h"
 #include "sentry/fs/gofer/attributes.h"
 #include "sentry/fs/gofer/coherence.h"
+#include "sentry/fs/gofer/counted.h"
 #include "sentry/fs/gofer/handle.h"
 #include "sentry/fs/gofer/listing.h"
+#include "sentry/fs/gofer/shadow.h"
 #include "sentry/mm/memory_object.h"
 
 #define MAX_IDLE_READERS 1024
@@ -21,6 +23,7 @@
 struct descriptor {
 	struct memory_object object;
 	bool readable;
+	bool is_copy; /* of a masked file: it belongs to one open file, and not to the inode */
 };
 
 struct sync_work {
@@ -40,9 +43,14 @@ static void descriptor_release(struct memory_object *object)
 	memory_free(CONTAINER_OF(object, struct descriptor, object));
 }
 
+int descriptor_sync_data(int fd)
+{
+	return offload(sync_work_run, &(struct sync_work){fd, SYS_fdatasync});
+}
+
 static int descriptor_sync(struct memory_object *object, UNUSED uint64_t offset, UNUSED uint64_t length)
 {
-	return offload(sync_work_run, &(struct sync_work){object->host_fd, SYS_fdatasync});
+	return descriptor_sync_data(object->host_fd);
 }
 
 static const struct memory_object_operations descriptor_operations = {
@@ -97,8 +105,17 @@ static void idle_add(struct gofer_inode *node)
 	client->idle_readers.count++;
 }
 
+void descriptors_drop_idle(struct gofer_client *client)
+{
+	idle_trim(client, 0);
+}
+
 static void writer_drop(struct gofer_inode *node)
 {
+	if (writes_are_counted(node)) {
+		counted_close(node);
+		handle_unpin(node);
+	}
 	node->expects_own_close = node->watch || (node->parent && node->parent->watch);
 	memory_object_unref(&TAKE(node->writer)->object);
 }
@@ -120,21 +137,44 @@ void descriptor_offer_reader(struct gofer_inode *node, struct host_fd *fd)
 		idle_add(node);
 }
 
-void descriptor_offer_writer(struct gofer_inode *node, struct host_fd *fd)
+static int writer_adopt(struct gofer_inode *node, struct host_fd *fd, bool readable)
 {
-	if (fd->number >= 0 && !node->writer)
-		node->writer = descriptor_new(node, fd, true);
+	const bool is_counted = writes_are_counted(node);
+	if (is_counted && handle_pin(node) < 0) {
+		counted_close(node);
+		return -ENFILE;
+	}
+	node->writer = descriptor_new(node, fd, readable);
+	if (!node->writer && is_counted)
+		handle_unpin(node);
+	return node->writer ? 0 : -ENOMEM;
 }
 
+void descriptor_offer_writer(struct gofer_inode *node, struct host_fd *fd, bool will_open)
+{
+	if (fd->number < 0 || node->writer)
+		return;
+	if (will_open) {
+		IGNORE(writer_adopt(node, fd, true));
+		return;
+	}
+	if (writes_are_counted(node))
+		counted_close(node);
+	node->expects_own_close = node->parent && node->parent->watch;
+}
+
+/* Returns whether it is of a masked copy, as does the next. */
 static int descriptor_request_once(struct gofer_inode *node, uint32_t flags, struct host_fd *out)
 {
 	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
+	bool is_copy;
 	TRY(gofer_call_on(node, &(struct gofer_request){.kind = GOFER_OPEN, .flags = flags}, &reply));
 	TRY(attributes_store_reply(node, &reply));
+	TRY(reader_bool(&reply.reader, &is_copy));
 	if (reply.attached.number < 0)
 		return reply.attached.number == -EMFILE ? -ENFILE : -EIO;
 	out->number = host_fd_take(&reply.attached);
-	return 0;
+	return is_copy;
 }
 
 static int descriptor_request(struct gofer_inode *node, uint32_t flags, struct host_fd *out)
@@ -147,18 +187,23 @@ static int descriptor_request(struct gofer_inode *node, uint32_t flags, struct h
 	return error == -ESTALE ? -ENOENT : error;
 }
 
-static int reader_ensure(struct gofer_inode *node)
+/* `out` is the inode's reader, or a masked copy for the caller to own. */
+static int reader_ensure(struct gofer_inode *node, struct descriptor **out)
 {
-	if (node->reader)
-		return 0;
 	OWNED(host_fd) fd = {-1};
-	const int handle = handle_get_opening(node, &fd);
+	const int handle = node->reader ? 0 : handle_get_opening(node, &fd);
 	if (handle < 0)
 		return handle == -ESTALE ? -ENOENT : handle;
-	if (fd.number < 0)
-		TRY(descriptor_request(node, GOFER_OPEN_READ, &fd));
-	descriptor_offer_reader(node, &fd);
-	return node->reader ? 0 : -ENOMEM;
+	const bool is_copy =
+	        !node->reader && fd.number < 0 && TRY(descriptor_request(node, GOFER_OPEN_READ, &fd));
+	if (!is_copy)
+		descriptor_offer_reader(node, &fd);
+	struct descriptor *descriptor = is_copy ? descriptor_new(node, &fd, true) : node->reader;
+	if (!descriptor)
+		return -ENOMEM;
+	descriptor->is_copy = is_copy;
+	*out = descriptor;
+	return 0;
 }
 
 static int writer_ensure(struct gofer_inode *node, bool must_read)
@@ -171,8 +216,7 @@ static int writer_ensure(struct gofer_inode *node, bool must_read)
 		TRY(descriptor_request(node, GOFER_OPEN_WRITE, &fd));
 	else
 		TRY(error);
-	node->writer = descriptor_new(node, &fd, error == 0);
-	return node->writer ? 0 : -ENOMEM;
+	return writer_adopt(node, &fd, error == 0);
 }
 
 /* Leaves attributes that hold, so that a stat after the last write takes no round trip. */
@@ -193,7 +237,9 @@ int gofer_truncate(struct gofer_inode *node, int64_t size)
 {
 	TRY(writer_ensure(node, false));
 	node->attributes_stamp = 0;
-	const int error = host_call(SYS_ftruncate, node->writer->object.host_fd, size);
+	const int error = writes_are_counted(node)
+	                          ? counted_truncate(node, size)
+	                          : host_call(SYS_ftruncate, node->writer->object.host_fd, size);
 	writer_finish_use(node);
 	return error;
 }
@@ -204,15 +250,51 @@ static int fd_of(const struct file *file)
 	return descriptor->object.host_fd;
 }
 
+static void open_count_add(struct gofer_inode *node)
+{
+	if (node->open_count++ == 0 && node->reader)
+		idle_remove(node);
+}
+
+static void open_count_subtract(struct gofer_inode *node)
+{
+	if (--node->open_count == 0 && node->reader)
+		idle_add(node);
+}
+
+int writer_hold(struct gofer_inode *node)
+{
+	node->writer_users++;
+	open_count_add(node);
+	return node->writer->object.host_fd;
+}
+
+void writer_let_go(struct gofer_inode *node)
+{
+	node->writer_users--;
+	writer_finish_use(node);
+	open_count_subtract(node);
+}
+
 static void regular_release(struct file *file)
 {
 	struct gofer_inode *node = gofer_inode_of(file->inode);
-	if (file->data == node->writer) {
-		node->writer_users--;
-		writer_finish_use(node);
+	struct descriptor *descriptor = file->data;
+	if (descriptor == node->writer) {
+		writer_let_go(node);
+		return;
 	}
-	if (--node->open_count == 0 && node->reader)
-		idle_add(node);
+	if (descriptor->is_copy)
+		memory_object_unref(&descriptor->object);
+	open_count_subtract(node);
+}
+
+/* What holds the file's present content. */
+static struct memory_object *content_of(const struct file *file)
+{
+	struct descriptor *descriptor = file->data;
+	struct shadow *shadow = gofer_inode_of(file->inode)->shadow;
+	return shadow ? &shadow->object : &descriptor->object;
 }
 
 /* A write is not sliced like this, since no other write may land in the middle of it. */
@@ -221,7 +303,7 @@ static long regular_read(struct file *file, struct io *io, int64_t offset)
 	for (long total = 0;;) {
 		const size_t later = io->remaining - MIN(io->remaining, READ_SLICE_BYTES);
 		io->remaining -= later;
-		const long count = io_read_host(io, fd_of(file), offset + total);
+		const long count = io_read_host(io, content_of(file)->host_fd, offset + total);
 		const bool fell_short = io->remaining > 0;
 		io->remaining += later;
 		if (count < 0)
@@ -252,7 +334,8 @@ static long regular_write(struct file *file, struct io *io, int64_t offset)
 {
 	struct gofer_inode *node = gofer_inode_of(file->inode);
 	content_change_begin(node);
-	const long written = TRY(io_write_host(io, fd_of(file), offset, true));
+	const long written = TRY(writes_are_counted(node) ? counted_write(node, io, offset)
+	                                                  : io_write_host(io, fd_of(file), offset, true));
 	file->inode->attributes.size = MAX(file->inode->attributes.size, add_saturating(offset, written));
 	content_change_end(node);
 	return written;
@@ -262,27 +345,34 @@ static int regular_allocate(struct file *file, uint32_t mode, int64_t offset, in
 {
 	struct gofer_inode *node = gofer_inode_of(file->inode);
 	content_change_begin(node);
-	TRY(host_call(SYS_fallocate, fd_of(file), mode, offset, length));
+	TRY(writes_are_counted(node) ? counted_allocate(node, mode, offset, length)
+	                             : host_call(SYS_fallocate, fd_of(file), mode, offset, length));
 	content_change_end(node);
 	return attributes_fetch_by_fd(node, fd_of(file));
 }
 
 static int64_t regular_seek(struct file *file, int64_t offset, int whence)
 {
-	return host_call(SYS_lseek, fd_of(file), offset, whence);
+	return host_call(SYS_lseek, content_of(file)->host_fd, offset, whence);
 }
 
 static int regular_map(struct file *file, struct map_request *request, struct memory_object **out)
 {
-	struct descriptor *descriptor = file->data;
-	if (request->shared && request->may_write)
-		gofer_filesystem_of(gofer_inode_of(file->inode))->written = true;
-	*out = memory_object_ref(&descriptor->object);
+	struct gofer_inode *node = gofer_inode_of(file->inode);
+	if (request->shared && request->may_write) {
+		gofer_filesystem_of(node)->written = true;
+		if (writes_are_counted(node) && !node->shadow)
+			return shadow_new(node, content_of(file)->identity, out);
+	}
+	*out = memory_object_ref(content_of(file));
 	return 0;
 }
 
 static int regular_sync(struct file *file, enum sync_kind kind)
 {
+	struct shadow *shadow = gofer_inode_of(file->inode)->shadow;
+	if (shadow)
+		TRY(shadow_write_back(shadow, 0, INT64_MAX));
 	if (kind == SYNC_START)
 		return host_call(SYS_sync_file_range, fd_of(file), 0, 0, LX_SYNC_FILE_RANGE_WRITE);
 	return offload(sync_work_run,
@@ -319,14 +409,14 @@ int gofer_open(struct inode *inode, struct file *file)
 	const bool just_made = node->writer && node->writer_users == 0;
 	if (file->writable || just_made) {
 		TRY(writer_ensure(node, file->readable));
-		node->writer_users++;
+		writer_hold(node);
 		file->data = node->writer;
 	} else {
-		TRY(reader_ensure(node));
-		file->data = node->reader;
+		struct descriptor *reader;
+		TRY(reader_ensure(node, &reader));
+		open_count_add(node);
+		file->data = reader;
 	}
-	if (node->open_count++ == 0 && node->reader)
-		idle_remove(node);
 	file->operations = &regular_operations;
 	return 0;
 }

@@ -29,7 +29,9 @@ const struct inode_operations gofer_inode_operations = {
 
 static void filesystem_release(struct filesystem *filesystem)
 {
-	memory_free(CONTAINER_OF(filesystem, struct gofer_filesystem, filesystem));
+	struct gofer_filesystem *state = CONTAINER_OF(filesystem, struct gofer_filesystem, filesystem);
+	gofer_client_unref(state->client);
+	memory_free(state);
 }
 
 static int filesystem_statfs(struct filesystem *filesystem, struct lx_statfs *out)
@@ -79,6 +81,7 @@ static int root_filesystem_make(struct gofer_client *client, uint32_t index)
 	filesystem_init(&state->filesystem, &filesystem_operations);
 	OWNED(filesystem) *filesystem = &state->filesystem;
 	state->client = client;
+	client->references++;
 	state->root = root;
 	filesystem->read_only = root->access != GOFER_WRITABLE;
 
@@ -98,4 +101,29 @@ int gofer_filesystem_new(struct gofer_client *client, uint32_t root, struct file
 		TRY(root_filesystem_make(client, root));
 	*out = filesystem_ref(client->roots[root].filesystem);
 	return 0;
+}
+
+static void private_attributes_forget(struct gofer_filesystem *filesystem)
+{
+	for (struct gofer_inode *next = gofer_inode_next(filesystem, NULL); next;) {
+		OWNED(gofer_inode) *node = next;
+		next = gofer_inode_next(filesystem, node);
+		private_attributes_unpin(node);
+	}
+}
+
+void gofer_disconnect(struct gofer_client *client)
+{
+	host_close(client->socket);
+	client->socket = -1;
+	coherence_stop(client);
+	lookahead_clear(client);
+	descriptors_drop_idle(client);
+	for (uint32_t i = 0; i < client->greeting.root_count; i++) {
+		OWNED(filesystem) *filesystem = TAKE(client->roots[i].filesystem);
+		if (filesystem)
+			private_attributes_forget(
+			        CONTAINER_OF(filesystem, struct gofer_filesystem, filesystem));
+	}
+	gofer_client_unref(client);
 }

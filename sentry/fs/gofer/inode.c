@@ -57,6 +57,13 @@ struct gofer_inode *gofer_inode_find(struct gofer_filesystem *filesystem, const 
 	return RB_FIND(identity_tree, &filesystem->inodes, &key);
 }
 
+struct gofer_inode *gofer_inode_next(struct gofer_filesystem *filesystem, struct gofer_inode *node)
+{
+	struct gofer_inode *next = node ? RB_NEXT(identity_tree, &filesystem->inodes, node)
+	                                : RB_MIN(identity_tree, &filesystem->inodes);
+	return next ? gofer_inode_ref(next) : NULL;
+}
+
 static void inode_unplace(struct gofer_inode *node)
 {
 	if (!node->parent)

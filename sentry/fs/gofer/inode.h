@@ -53,6 +53,7 @@ struct gofer_inode {
 	struct descriptor *writer;
 	uint32_t open_count;
 	uint32_t writer_users;
+	struct shadow *shadow; /* not counted; see shadow.h */
 	TAILQ_ENTRY(gofer_inode) reader_link;
 
 	/* listing.c */
@@ -120,6 +121,8 @@ bool gofer_inode_is(const struct gofer_inode *node, const struct gofer_attribute
 /* The record of this file, borrowed, or NULL. */
 struct gofer_inode *gofer_inode_find(struct gofer_filesystem *filesystem,
                                      const struct gofer_attributes *host);
+/* The record after `node`, or the first for NULL, as a new reference; or NULL. */
+struct gofer_inode *gofer_inode_next(struct gofer_filesystem *filesystem, struct gofer_inode *node);
 /* Finds or makes the record, and stores the attributes as they were at `stamp`. */
 MUST_CHECK int gofer_inode_get(struct gofer_filesystem *filesystem, const struct gofer_attributes *host,
                                int64_t stamp, struct gofer_inode **out);

@@ -37,6 +37,7 @@ struct listing {
 	int64_t stamp;
 	size_t count;
 	RB_HEAD(entry_tree, entry) entries;
+	bool hides_names;          /* so the Gofer wants to hear of each lookup that misses */
 	struct snapshot *snapshot; /* of the present names, or NULL */
 };
 
@@ -213,8 +214,11 @@ static int page_fetch(struct gofer_inode *directory, struct listing *listing, ui
 		TRY(entry_set(listing, name, &host));
 	}
 	bool last;
+	bool hides_names;
 	TRY(reader_u64(&reply.reader, offset));
 	TRY(reader_bool(&reply.reader, &last));
+	TRY(reader_bool(&reply.reader, &hides_names));
+	listing->hides_names |= hides_names;
 	return last;
 }
 
@@ -253,6 +257,8 @@ int listing_find(const struct gofer_inode *directory, const char *name, const st
 	if (!listing_holds(directory))
 		return -EAGAIN;
 	const struct entry *entry = entry_find(directory->listing, name);
+	if (!entry && directory->listing->hides_names)
+		return -EAGAIN;
 	*out = entry ? &entry->host : NULL;
 	*stamp = directory->listing->stamp;
 	return 0;

@@ -89,6 +89,8 @@ int gofer_create(struct inode *directory, const char *name, const struct inode_c
 	                                .handle = TRY(change_begin(parent)),
 	                                .name = name,
 	                                .mode = creation->mode,
+	                                .user = creation->user,
+	                                .group = creation->group,
 	                                .text = creation->target};
 	request.new_handle = handle_reserve(client);
 	if (S_ISDIR(creation->mode))
@@ -118,10 +120,8 @@ int gofer_create(struct inode *directory, const char *name, const struct inode_c
 	                                         .mode = creation->mode,
 	                                         .user = creation->user,
 	                                         .group = creation->group});
-	if (creation->will_open)
-		descriptor_offer_writer(node, &created.reply.attached);
-	else
-		node->expects_own_close = S_ISREG(creation->mode) && parent->watch;
+	if (S_ISREG(creation->mode))
+		descriptor_offer_writer(node, &created.reply.attached, creation->will_open);
 	if (name)
 		change_end(&(struct own_change){.names = {{parent, name, LX_IN_CREATE}}});
 	else
@@ -229,11 +229,14 @@ int gofer_rename(const struct renaming *renaming)
 	if (replaced && !exchanges)
 		name_loss_prepare(replaced);
 	TRY(two_handles_get(from, to, &request));
-	const int error = change_call(from, &request, NULL);
+	OWNED(gofer_reply) reply = GOFER_NO_REPLY;
+	const int error = change_call(from, &request, &reply);
 	if (error < 0) {
 		listing_drop(to);
 		return error;
 	}
+	bool is_copy;
+	TRY(reader_bool(&reply.reader, &is_copy));
 
 	listing_amend(from, renaming->old_name, exchanges ? replaced : NULL);
 	listing_amend(to, renaming->new_name, moved);
@@ -243,6 +246,10 @@ int gofer_rename(const struct renaming *renaming)
 	else if (replaced)
 		name_loss_record(to, renaming->new_name, replaced);
 	move_record(moved, to, renaming->new_name);
+	if (is_copy) {
+		gofer_inode_retire(moved);
+		listing_drop(to);
+	}
 	const uint32_t both_ways = exchanges ? LX_IN_MOVED_FROM | LX_IN_MOVED_TO : 0;
 	change_end(&(struct own_change){.events = LX_IN_MOVE_SELF | LX_IN_ATTRIB,
 	                                .node = moved,

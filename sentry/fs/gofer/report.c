@@ -11,6 +11,9 @@ static struct gofer_client *recorder;
 
 void reports_send_to(struct gofer_client *client)
 {
+	if (recorder)
+		return;
+	client->references++;
 	recorder = client;
 }
 
