@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/containers.h"
+#include "gofer/fs/server.h"
 #include "launcher/check/filter_reach.h"
 #include "platform/host/isolate.h"
 #include "platform/stub/calls.h"
@@ -85,7 +86,10 @@ int surface_print(enum platform_kind platform, bool as_json)
 	         "The Sentry, through a stub",
 	         FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY,
 	         {stub}},
-	        {"file_gofer", "The file Gofer", FILTER_CAN_ALLOW, {gofer_filter[0]}},
+	        {"file_gofer",
+	         "The file Gofer",
+	         FILTER_CAN_ALLOW,
+	         {gofer_filter[0], gofer_filter[GOFER_WITH_DISK_LIMIT]}},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(surfaces); i++) {

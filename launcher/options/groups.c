@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "launcher/audit/options.h"
+#include "launcher/guard/options.h"
 #include "launcher/limits/limits.h"
 #include "launcher/run/deny_exec.h"
 #include "launcher/run/options.h"
@@ -9,7 +11,8 @@
 
 /* A group that adds mounts or hidden paths comes before those that guard and stage them. */
 const struct option_group *const option_groups[] = {
-        &run_options, &tool_options, &deny_exec_options, &limits_options, NULL,
+        &run_options,   &tool_options, &deny_exec_options, &limits_options, &guard_options,
+        &audit_options, NULL,
 };
 
 const struct option *option_find(const char *name)
