@@ -162,6 +162,11 @@ int platform_compare_and_swap(struct platform_thread *thread, guest_addr address
 	return platform_operations->compare_and_swap(thread, address, expected, desired, found);
 }
 
+long platform_transfer(struct platform_thread *thread, const struct platform_transfer *transfer)
+{
+	return platform_operations->transfer ? platform_operations->transfer(thread, transfer) : -ENOTSUP;
+}
+
 long platform_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length)
 {
 	return platform_operations->copy_in(space, to, from, length);

@@ -38,6 +38,8 @@ struct platform_operations {
 	__typeof__(platform_copy_in) *copy_in;
 	__typeof__(platform_copy_out) *copy_out;
 
+	/* May be left out. */
+	__typeof__(platform_transfer) *transfer;
 	/* A platform without nurseries leaves out all three. */
 	__typeof__(platform_nursery_new) *nursery_new;
 	__typeof__(platform_nursery_free) *nursery_free;

@@ -225,6 +225,21 @@ MUST_CHECK int platform_residency(struct platform_thread *thread, struct platfor
 MUST_CHECK int platform_compare_and_swap(struct platform_thread *thread, guest_addr address,
                                          uint32_t expected, uint32_t desired, uint32_t *found);
 
+enum platform_direction {
+	PLATFORM_FROM_FILE,
+	PLATFORM_TO_FILE,
+};
+
+struct platform_transfer {
+	enum platform_direction direction;
+	struct platform_range buffer; /* need not be aligned */
+	int host_fd;                  /* of a regular file; needed only during the call */
+	int64_t offset;
+};
+
+/* As pread or pwrite. The count is at most the buffer's length. -ENOTSUP if the platform cannot do it. */
+MUST_CHECK long platform_transfer(struct platform_thread *thread, const struct platform_transfer *transfer);
+
 /*
  * Copies honour page protection and never block. They return the bytes copied before the first fault, or
  * -EFAULT if there were none.

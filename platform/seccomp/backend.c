@@ -28,6 +28,8 @@ static void notification_route(struct lane *lane, const struct seccomp_notif *no
 	/* Anyone else has just been reaped, or is a stray, which waits until its parent's death ends it. */
 	if (thread && seccomp_space_of(thread->space)->lane == lane)
 		seccomp_thread_notified(seccomp_thread_of(thread), notification);
+	fibers_run();
+	spinner_note_round();
 }
 
 static int template_prepare(void *memfd)

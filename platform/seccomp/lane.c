@@ -17,9 +17,9 @@ static _Thread_local struct answer held[MAX_HELD_ANSWERS];
 static _Thread_local unsigned held_count;
 static _Thread_local bool keeps_core;
 
-void lane_leave_this_core_alone(void)
+void lane_keep_this_core(bool keeps)
 {
-	keeps_core = true;
+	keeps_core = keeps;
 }
 
 /* A failure means that the stub is dead, which its reaping will tell. */

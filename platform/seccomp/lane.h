@@ -23,7 +23,7 @@ struct lane {
 MUST_CHECK int lane_open(struct lane *lane);
 
 /* For a host thread that keeps running: the stubs that it answers wake wherever the host sees fit. */
-void lane_leave_this_core_alone(void);
+void lane_keep_this_core(bool keeps);
 
 /* Each takes effect once the kernel lock is dropped, since the stub may preempt whoever wakes it. */
 void lane_answer(struct lane *lane, uint64_t id, int64_t value, bool on_this_core);

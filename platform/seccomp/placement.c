@@ -41,6 +41,7 @@ bool placement_begin_run(struct whereabouts *thread, int64_t now_ns)
 	thread->core = here ? core : -1;
 	LIST_INSERT_HEAD(&running, thread, link);
 	running_count++;
+	thread->is_running = true;
 	return here;
 }
 
@@ -48,12 +49,27 @@ void placement_end_run(struct whereabouts *thread)
 {
 	LIST_REMOVE(thread, link);
 	running_count--;
+	thread->is_running = false;
 	thread->park_count = fiber_park_count();
 }
 
 unsigned placement_running_count(void)
 {
 	return running_count;
+}
+
+const struct whereabouts *placement_first_running(void)
+{
+	return LIST_FIRST(&running);
+}
+
+bool placement_core_is_taken(int core)
+{
+	const struct whereabouts *thread;
+	LIST_FOREACH (thread, &running, link)
+		if (thread->core == core)
+			return true;
+	return false;
 }
 
 unsigned placement_core_count(void)

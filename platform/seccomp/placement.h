@@ -11,6 +11,7 @@
 #include "base/containers.h"
 
 struct whereabouts {
+	bool is_running;
 	int core;            /* where it was last woken, or -1 if that is not known */
 	int64_t awake_ns;    /* since when it has not slept in the Sentry */
 	uint64_t park_count; /* its fiber's, but for sleeps */
@@ -25,4 +26,7 @@ void placement_end_run(struct whereabouts *thread);
 
 /* Threads that are in workload code. */
 unsigned placement_running_count(void);
+const struct whereabouts *placement_first_running(void);
+/* Whether one of them was last woken there. */
+bool placement_core_is_taken(int core);
 unsigned placement_core_count(void);

@@ -86,12 +86,18 @@ bool notification_is(const struct seccomp_notif *notification, const struct stub
 	       memcmp(notification->data.args, call->arguments, sizeof call->arguments) == 0;
 }
 
-/* The host restarts a clone that a stop or a freeze interrupted. There must never be two children. */
-static bool is_restarted_clone(const struct seccomp_thread *thread, const struct seccomp_notif *notification)
+/*
+ * The host restarts a call that a stop or a freeze interrupted. A transfer can safely run again, but a clone
+ * must never have two children.
+ */
+static bool is_restarted(const struct seccomp_thread *thread, const struct seccomp_notif *notification)
 {
-	return thread->base.may_have_stray && thread->orders_approved == 1 &&
-	       thread->orders[0].number == SYS_clone && notification_is(notification, &thread->orders[0]) &&
-	       !stub_has_stray(&thread->base);
+	const uint64_t number = thread->orders[0].number;
+	if (thread->orders_approved != 1 || !notification_is(notification, &thread->orders[0]))
+		return false;
+	if (number == SYS_clone)
+		return thread->base.may_have_stray && !stub_has_stray(&thread->base);
+	return number == SYS_pread64 || number == SYS_pwrite64;
 }
 
 static void thread_park(struct seccomp_thread *thread)
@@ -140,7 +146,7 @@ void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp
 	} else if (has_order && notification_is(notification, &thread->orders[thread->orders_approved])) {
 		thread->orders_approved++;
 		lane_approve(lane_of(thread), notification->id);
-	} else if (is_restarted_clone(thread, notification)) {
+	} else if (is_restarted(thread, notification)) {
 		lane_approve(lane_of(thread), notification->id);
 	} else {
 		stub_expel(&thread->base);
@@ -172,15 +178,16 @@ int seccomp_thread_run(struct platform_thread *base, struct registers *registers
 {
 	struct seccomp_thread *thread = seccomp_thread_of(base);
 	TRY(thread_rouse(thread));
-	if (base->interrupted) { /* meanwhile, and the doze may have taken the signal */
+	const int64_t now_ns = monotonic_now_ns();
+	TRY(spinner_admit(thread, now_ns));
+	TRY(thread_rouse(thread)); /* it may have waited for its turn */
+	if (base->interrupted) {   /* meanwhile, and the doze may have taken the signal */
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
 		return 0;
 	}
 	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
-	const int64_t now_ns = monotonic_now_ns();
 	const bool here = placement_begin_run(&thread->whereabouts, now_ns);
-	spinner_note_run(thread, now_ns);
 	const int result = command_run(thread, command, here);
 	spinner_note_trap(thread);
 	placement_end_run(&thread->whereabouts);

@@ -28,6 +28,7 @@
 #define MAILBOX_FS_BASE 24
 #define MAILBOX_GS_BASE 32
 #define MAILBOX_RESULT 40
+#define MAILBOX_RUN_TICKS 48
 #define MAILBOX_NUMBER 64
 #define MAILBOX_ARGUMENTS 72
 #define MAILBOX_CHILD_MAILBOX 120
@@ -35,6 +36,7 @@
 #define MAILBOX_CHILD_MEMFD 136
 #define MAILBOX_FPU_FEATURES 144
 #define MAILBOX_SCRATCH 152
+#define MAILBOX_RESUME_TICK 160
 
 /* A trap is posted, and either taken and answered in the mailbox, or rung in. */
 #define STATE_RINGING 0
@@ -64,6 +66,7 @@ struct mailbox {
 	uint64_t fs_base;
 	uint64_t gs_base;
 	int64_t result;
+	uint32_t run_ticks; /* at a trap: how far the TSC has gone since the workload was resumed */
 
 	/* An order. */
 	_Alignas(64) uint64_t number;
@@ -75,9 +78,10 @@ struct mailbox {
 
 	uint64_t fpu_features; /* what a direct entry saves */
 	uint64_t scratch;
+	uint32_t resume_tick;
 };
 
-_Static_assert(offsetof(struct mailbox, result) == MAILBOX_RESULT &&
+_Static_assert(offsetof(struct mailbox, run_ticks) == MAILBOX_RUN_TICKS &&
                        offsetof(struct mailbox, scratch) == MAILBOX_SCRATCH &&
                        sizeof(struct mailbox) <= MAILBOX_BYTES,
                "the stub's offsets");

@@ -16,6 +16,14 @@ static bool is_workload_range(struct platform_range range)
 	return range.start.value <= limit && range.length <= limit - range.start.value;
 }
 
+/* The Sentry's own restart codes, and whatever else a stub may make up, must not get out of here. */
+static int reported_error(long result)
+{
+	if (result >= 0 || result < -MAX_ERRNO)
+		return 0;
+	return result < -EHWPOISON ? -EIO : result;
+}
+
 /* Makes a call whose first two arguments are the range. */
 static int range_call(struct platform_thread *thread, struct platform_range range, struct stub_call call)
 {
@@ -23,11 +31,7 @@ static int range_call(struct platform_thread *thread, struct platform_range rang
 		return -EINVAL;
 	call.arguments[0] = range.start.value;
 	call.arguments[1] = range.length;
-	const long result = stub_backend->call(thread, &call);
-	/* The Sentry's own restart codes, and whatever else a stub may make up, must not get out of here. */
-	if (result < -EHWPOISON && result >= -MAX_ERRNO)
-		return -EIO;
-	return result < 0 && result >= -MAX_ERRNO ? result : 0;
+	return reported_error(stub_backend->call(thread, &call));
 }
 
 int stubs_map(struct platform_thread *thread, const struct platform_mapping *mapping)
@@ -90,6 +94,19 @@ int stubs_compare_and_swap(struct platform_thread *thread, guest_addr address, u
 		return -EFAULT;
 	*found = TRY(stub_backend->compare_and_swap(thread, address, expected, desired));
 	return 0;
+}
+
+long stubs_transfer(struct platform_thread *thread, const struct platform_transfer *transfer)
+{
+	const struct platform_range buffer = transfer->buffer;
+	if (!is_workload_range(buffer))
+		return -ENOTSUP;
+	const struct stub_call call = {
+	        transfer->direction == PLATFORM_TO_FILE ? SYS_pwrite64 : SYS_pread64,
+	        {transfer->host_fd, buffer.start.value, buffer.length, transfer->offset}};
+	const long result = stub_backend->call(thread, &call);
+	TRY(reported_error(result));
+	return MIN((uint64_t)result, buffer.length);
 }
 
 /* Stubs are reaped under the kernel lock too, so none of these ids can have been reused. */

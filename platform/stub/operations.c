@@ -43,6 +43,7 @@ const struct platform_operations stubs_operations = {
         .compare_and_swap = stubs_compare_and_swap,
         .copy_in = stubs_copy_in,
         .copy_out = stubs_copy_out,
+        .transfer = stubs_transfer,
         .nursery_new = stubs_nursery_new,
         .nursery_free = stubs_nursery_free,
         .nursery_processes = stubs_nursery_processes,

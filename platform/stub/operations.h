@@ -37,3 +37,4 @@ __typeof__(platform_thread_footprint) stubs_thread_footprint;
 __typeof__(platform_nursery_new) stubs_nursery_new;
 __typeof__(platform_nursery_free) stubs_nursery_free;
 __typeof__(platform_nursery_processes) stubs_nursery_processes;
+__typeof__(platform_transfer) stubs_transfer;

@@ -2,7 +2,8 @@
  * What can become of a host call from the stub's code. On the seccomp platform it waits for the Sentry's
  * approval. On the ptrace platform it runs, since only the Sentry's orders are not emulated. Everything else,
  * and every call from elsewhere (see template.c), is turned into SIGSYS. So this is all that a broken Sentry
- * can do through a stub: change that stub's memory, and make more stubs.
+ * can do through a stub: change that stub's memory, read and write the Sentry's own descriptors, and make
+ * more stubs.
  */
 #include <linux/mman.h>
 #include <linux/seccomp.h>
@@ -27,6 +28,8 @@ static const struct filter_rule rules[] = {
 	{.call = "mprotect", .reason = "platform_protect", .conditions = {ARG_WITHIN(2, PROTECTIONS)}},
 	{.call = "mremap", .reason = "platform_move", .conditions = {ARG_IS(3, MREMAP_MAYMOVE | MREMAP_FIXED)}},
 	{.call = "mincore", .reason = "platform_residency"},
+	{.call = "pread64", .reason = "platform_transfer"},
+	{.call = "pwrite64", .reason = "platform_transfer"},
 	ADVICE_RULE(MADV_DONTNEED),
 	ADVICE_RULE(MADV_POPULATE_READ),
 	ADVICE_RULE(MADV_POPULATE_WRITE),

@@ -31,7 +31,7 @@ struct memory_identity {
 struct memory_object {
 	uint64_t references;
 	const struct memory_object_operations *operations;
-	int host_fd; /* open for writing if a shared region may write. Its owner may swap in an equivalent */
+	int host_fd; /* open for writing if a shared region may write */
 	struct memory_identity identity;
 	/* Set by the owner: new shared regions can never be made writable (F_SEAL_WRITE,
 	 * F_SEAL_FUTURE_WRITE). */

@@ -10,6 +10,7 @@
 #include "platform/x86_64/fpu.h"
 #include "platform/x86_64/trap.h"
 
+#define CACHE_LINE_BYTES 64
 #define STACK_BYTES (MAILBOX_IN_SLOT - SIGNAL_STACK)
 #define ACTION_HAS_RESTORER 0x04000000
 #define CONTEXT_HAS_XSAVE_AND_SS 7
@@ -182,6 +183,20 @@ static void signal_read(const struct frame *frame, struct registers *registers, 
 	trap->error_code = context.error_code;
 	if (registers->rip == template_address(stub_direct_refused))
 		direct_entry_finish(registers, trap, registers->r11);
+}
+
+void frame_prefetch(const struct mailbox *mailbox)
+{
+	const bool direct =
+	        __atomic_load_n(&mailbox->context, __ATOMIC_RELAXED) % STUB_SLOT_BYTES == DIRECT_CONTEXT;
+	const struct frame_layout *layout = fpu_frame_layout();
+	const uint8_t *top = (const uint8_t *)mailbox;
+	const uint8_t *context = top - (direct ? MAILBOX_IN_SLOT - DIRECT_CONTEXT : layout->context_depth);
+	for (size_t at = offsetof(struct context, r8);
+	     at < offsetof(struct context, fpu) + CACHE_LINE_BYTES * !direct; at += CACHE_LINE_BYTES)
+		__builtin_prefetch(context + at);
+	if (!direct)
+		__builtin_prefetch(top - layout->info_depth);
 }
 
 void frame_read(struct frame *frame, struct registers *registers, struct trap *trap)

@@ -33,3 +33,5 @@ void frame_read(struct frame *frame, struct registers *registers, struct trap *t
 
 void frame_fpu_get(const struct frame *frame, void *image);
 void frame_fpu_set(struct frame *frame, const void *image);
+/* Starts to fetch what frame_read will need from the stub's core, all at once. Needs no lock. */
+void frame_prefetch(const struct mailbox *mailbox);

@@ -117,6 +117,9 @@ trapped:
 	mov %rax, MAILBOX_FS_BASE(%rbx)
 	rdgsbase %rax
 	mov %rax, MAILBOX_GS_BASE(%rbx)
+	rdtsc
+	sub MAILBOX_RESUME_TICK(%rbx), %eax
+	mov %eax, MAILBOX_RUN_TICKS(%rbx)
 
 	/* While a thread of the Sentry is watching the mailbox, the answer may come without a host call. */
 	movl $STATE_POSTED, MAILBOX_STATE(%rbx)
@@ -141,6 +144,10 @@ ring:
 	mov $__NR_getppid, %eax
 	syscall
 command:
+	mov %rax, %rcx
+	rdtsc
+	mov %eax, MAILBOX_RESUME_TICK(%rbx)
+	mov %rcx, %rax
 	cmp $COMMAND_RETURN, %rax
 	je return
 	cmp $COMMAND_RESUME, %rax
