@@ -1,8 +1,8 @@
 #include "launcher/check/surface.h"
 
-#include <linux/audit.h>
 #include <stdio.h>
 
+#include "abi/x86_64/machine.h"
 #include "base/containers.h"
 #include "gofer/fs/server.h"
 #include "launcher/check/filter_reach.h"
@@ -27,7 +27,7 @@ struct surface {
 static bool surface_has(const struct surface *surface, uint32_t number)
 {
 	for (size_t i = 0; syscall_rows[number].name && i < MAX_VARIANTS; i++)
-		if (filter_reach(surface->filters[i], AUDIT_ARCH_X86_64, number) & surface->reach)
+		if (filter_reach(surface->filters[i], LX_AUDIT_ARCH, number) & surface->reach)
 			return true;
 	return false;
 }
