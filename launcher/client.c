@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "launcher/notices.h"
 #include "sentry/boot/wire_file.h"
 
 #define ANSWER_PATIENCE_SECONDS 30
@@ -108,6 +109,18 @@ int sandbox_describe(const char *socket_path, uint8_t **wire, struct description
 	TRY(supervisor_call(socket_path, CONTROL_DESCRIBE, -1, &file));
 	const long length = TRY(wire_file_load(file.number, DESCRIPTION_MAX_BYTES, wire));
 	return description_decode_guest((struct bytes){*wire, length}, out);
+}
+
+int sandbox_show_notices(const char *socket_path)
+{
+	OWNED(host_fd) file = {-1};
+	TRY(supervisor_call(socket_path, CONTROL_NOTICES, -1, &file));
+	if (file.number < 0)
+		return 0;
+	SCOPED uint8_t *lines = NULL;
+	const long length = TRY(wire_file_load(file.number, 2 * NOTICES_MAX_BYTES, &lines));
+	notices_print((struct bytes){lines, length});
+	return 0;
 }
 
 /* Returns the socket on which the Sentry answers. */

@@ -16,13 +16,13 @@ MUST_CHECK int sandbox_listen(const char *socket_path);
  *
  * If `description->container` has mounts, that container is made first, with a file Gofer that is this
  * process's child, and ends with the process. Otherwise only its `id` is read, to find a running container.
- * Of the rest of the description, only `guard` is read. Explains a failure on stderr.
+ * Of the rest of the description, only `guard` and the timeout are read. Explains a failure on stderr.
  */
 MUST_CHECK int sandbox_attach(const char *socket_path, struct description *description,
                               const struct attach_options *options, struct sandbox_outcome *out);
 
 /*
- * The functions below print nothing. Each fails with -ECONNREFUSED if the sandbox is not running, and with
+ * The functions below explain nothing. Each fails with -ECONNREFUSED if the sandbox is not running, and with
  * -ETIMEDOUT if it does not answer.
  */
 
@@ -32,6 +32,9 @@ MUST_CHECK int sandbox_request(const char *socket_path, const struct container_r
 
 /* The sandbox's first container and process. Their strings point into `*wire`, which the caller frees. */
 MUST_CHECK int sandbox_describe(const char *socket_path, uint8_t **wire, struct description *out);
+
+/* Prints the lines of launcher/notices.h that no client has taken yet. */
+MUST_CHECK int sandbox_show_notices(const char *socket_path);
 
 /* Ends the sandbox, and returns once no process of it is left but the one in sandbox_serve. */
 MUST_CHECK int sandbox_stop(const char *socket_path);

@@ -1,7 +1,13 @@
 /* sandbox_attach: standing in for a process in a sandbox that another process runs. */
+#include <sys/socket.h>
+
+#include "base/timer.h"
 #include "launcher/client.h"
+#include "launcher/limits/limits.h"
 #include "launcher/refuse.h"
 #include "launcher/stand_in.h"
+
+#define KILL_PATIENCE_NS (5 * NS_PER_SECOND)
 
 /* The Sentry would wait for the greeting with every other container halted. */
 static int gofer_start_and_await(struct stand_in *stand_in, const struct description *description,
@@ -30,18 +36,38 @@ static int guest_introduce(const char *socket_path, const struct description *de
 	return error < 0 ? REFUSE("cannot enter the sandbox: %s", client_error_text(error)) : 0;
 }
 
+/* Returns whether `deadline` has passed first. */
+static int guest_serve(struct stand_in *stand_in, struct child *gofer, int deadline)
+{
+	while (!stand_in->knows_outcome && stand_in->control.number >= 0 && !child_has_failed(gofer)) {
+		struct pollfd watches[1 + STAND_IN_MAX_WATCHES] = {{deadline, .events = POLLIN}};
+		if (poll(watches, 1 + stand_in_watch(stand_in, watches + 1), -1) < 0 && errno != EINTR)
+			return REFUSE("cannot wait for the sandbox: %s", error_text(-errno));
+		TRY(stand_in_serve(stand_in, watches + 1));
+		if (watches[0].revents && !stand_in->knows_outcome)
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether the process has timed out. */
 static int guest_live(const char *socket_path, const struct description *description,
                       struct stand_in *stand_in, struct child *gofer)
 {
+	OWNED(host_fd) deadline = {-1};
+	if (description->limits.timeout_ns)
+		deadline.number = TRY(limits_deadline_start(&description->limits));
 	TRY(guest_introduce(socket_path, description, stand_in, gofer));
 	streams_hand_over(&stand_in->streams);
-	while (!stand_in->knows_outcome && stand_in->control.number >= 0 && !child_has_failed(gofer)) {
-		struct pollfd watches[STAND_IN_MAX_WATCHES];
-		if (poll(watches, stand_in_watch(stand_in, watches), -1) < 0 && errno != EINTR)
-			return REFUSE("cannot wait for the sandbox: %s", error_text(-errno));
-		TRY(stand_in_serve(stand_in, watches));
-	}
-	return 0;
+	if (!TRY(guest_serve(stand_in, gofer, deadline.number)))
+		return false;
+
+	/* To the Sentry this is the stand-in's death, but it can still report that the process is gone. */
+	shutdown(stand_in->control.number, SHUT_WR);
+	OWNED(host_fd) patience = {
+	        TRY(limits_deadline_start(&(struct limits){.timeout_ns = KILL_PATIENCE_NS}))};
+	TRY(guest_serve(stand_in, gofer, patience.number));
+	return true;
 }
 
 int sandbox_attach(const char *socket_path, struct description *description,
@@ -51,16 +77,20 @@ int sandbox_attach(const char *socket_path, struct description *description,
 	TRY(stand_in_prepare(&stand_in, &description->process, options));
 
 	struct child gofer = {0};
-	const int error = guest_live(socket_path, description, &stand_in, &gofer);
+	const int result = guest_live(socket_path, description, &stand_in, &gofer);
 	stand_in_hang_up(&stand_in);
 	child_await(&gofer, stand_in.signals.number);
 	child_reap(&gofer);
-	TRY(error);
+	const bool has_timed_out = TRY(result);
 	if (child_has_failed(&gofer))
 		return REFUSE("the container has ended because its Gofer process died");
 
-	const struct sandbox_outcome cut_short = {.status = EXIT_SIGNAL_BASE + SIGKILL,
-	                                          .sandbox_has_ended = true};
-	*out = stand_in.knows_outcome ? stand_in.outcome : cut_short;
+	if (has_timed_out)
+		*out = (struct sandbox_outcome){.status = EXIT_TIMED_OUT, .has_timed_out = true};
+	else if (stand_in.knows_outcome)
+		*out = stand_in.outcome;
+	else
+		*out = (struct sandbox_outcome){.status = EXIT_SIGNAL_BASE + SIGKILL,
+		                                .sandbox_has_ended = true};
 	return 0;
 }

@@ -2,7 +2,9 @@
 
 #include <sys/socket.h>
 
+#include "launcher/notices.h"
 #include "sentry/boot/control.h"
+#include "sentry/boot/wire_file.h"
 
 size_t reception_watch(const struct reception *reception, struct pollfd watches[RECEPTION_MAX_WATCHES])
 {
@@ -11,6 +13,21 @@ size_t reception_watch(const struct reception *reception, struct pollfd watches[
 	for (size_t i = 0; i < reception->client_count; i++)
 		watches[1 + i] = (struct pollfd){reception->clients[i], .events = POLLIN};
 	return 1 + reception->client_count;
+}
+
+static void text_encode(const void *subject, struct writer *writer)
+{
+	const struct text *text = subject;
+	writer_bytes(writer, bytes_of_text(text));
+}
+
+static int notices_store(struct host_fd *file)
+{
+	OWNED(text) lines = {0};
+	notices_take(&lines);
+	if (lines.length > 0)
+		file->number = TRY(wire_file_store(text_encode, &lines, lines.length));
+	return 0;
 }
 
 /* `attached` gets a descriptor to go with the answer. */
@@ -23,6 +40,8 @@ static int message_answer(const struct reception *reception, struct control_mess
 		attached->number = TRY(description_store_guest(reception->description));
 		return 0;
 	}
+	if (message.kind == CONTROL_NOTICES)
+		return notices_store(attached);
 	if ((message.kind != CONTROL_ATTACH && message.kind != CONTROL_REQUEST) || given < 0)
 		return -EBADMSG;
 	return control_send_with(sentry, message, given);

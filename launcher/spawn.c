@@ -12,7 +12,7 @@
 #include "base/math.h"
 #include "launcher/refuse.h"
 
-static int helper_path(const char *name, char path[PATH_MAX])
+int helper_path(const char *name, char path[PATH_MAX])
 {
 	const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
 	if (length < 0)

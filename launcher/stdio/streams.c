@@ -17,6 +17,13 @@ static const char *stream_name(int number)
 	return number < STDIO_COUNT ? names[number] : "an extra descriptor";
 }
 
+void streams_fill_closed(void)
+{
+	for (int number = 0; number < STDIO_COUNT; number++)
+		if (fcntl(number, F_GETFD) < 0)
+			IGNORE(open("/dev/null", O_RDWR));
+}
+
 struct streams streams_empty(void)
 {
 	struct streams streams = {.terminal.fd = {-1}, .null = {-1}};

@@ -10,6 +10,7 @@
 #include "sentry/boot/command.h"
 #include "sentry/boot/container_setup.h"
 #include "sentry/boot/wire_file.h"
+#include "sentry/fs/gofer/gofer.h"
 #include "sentry/kernel/init.h"
 #include "sentry/signal/signal.h"
 
@@ -197,6 +198,7 @@ static struct control_message end_message(const struct attachment *attachment)
 
 static _Noreturn void sandbox_end(const struct attachment *attachment)
 {
+	gofer_mappings_write_back();
 	const struct control_message end = end_message(attachment);
 	if (!control_is_failure(end.kind))
 		platform_exit(end.subject);

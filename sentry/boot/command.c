@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "sentry/boot/command_search.h"
 #include "sentry/boot/container_setup.h"
+#include "sentry/boot/file_action.h"
 #include "sentry/boot/identity.h"
 #include "sentry/kernel/exec.h"
 #include "sentry/security/seccomp.h"
@@ -156,6 +157,8 @@ static int command_launch(struct attachment *attachment, struct task *task)
 	TRY(task_prepare(attachment, task));
 	if (process->arguments.count == 0)
 		return 0;
+	if (process->action != ACTION_EXECUTE)
+		return attachment_step(attachment, CONTROL_COMMAND_FAILED, 0, file_action_run(task, process));
 
 	if (process->awaits_start) {
 		TRY(command_search(attachment, task, &command, candidate_probe));

@@ -108,6 +108,10 @@ void container_unmake(struct attachment *attachment)
 {
 	if (attachment->owns_container)
 		container_end(attachment->container);
+	if (attachment->gofer) {
+		gofer_mappings_write_back();
+		gofer_disconnect(TAKE(attachment->gofer));
+	}
 }
 
 /* It replaces a standard device of the same name, but for the one that leads to /dev/pts. */

@@ -35,6 +35,7 @@ enum control_kind {
 	CONTROL_REQUEST,  /* with a socket on which a request of sentry/boot/request.h is queued */
 	CONTROL_DESCRIBE, /* answered with a memfd that holds the sandbox's description, as for a guest */
 	CONTROL_STOP,     /* answered when the sandbox has ended */
+	CONTROL_NOTICES,  /* answered with a memfd that holds those of launcher/notices.h, if there are any */
 	CONTROL_ANSWER,   /* to those, and to a request; it carries an `error`, or none */
 
 	/* On a control socket, to the Sentry. */

@@ -92,6 +92,9 @@ static int attributes_decode(struct reader *reader, struct process_description *
 void process_description_encode(const struct process_description *process, struct writer *writer)
 {
 	string_list_encode(process->arguments, writer);
+	writer_u8(writer, process->action);
+	writer_u64(writer, process->file_offset);
+	writer_u64(writer, process->file_length);
 	string_list_encode(process->environment, writer);
 	writer_u8(writer, process->finds_home);
 	writer_string(writer, process->working_folder);
@@ -107,6 +110,9 @@ void process_description_encode(const struct process_description *process, struc
 int process_description_decode(struct reader *reader, struct process_description *process)
 {
 	TRY(string_list_decode(reader, &process->arguments));
+	process->action = TRY(reader_choice(reader, ACTION_COUNT));
+	TRY(reader_u64(reader, &process->file_offset));
+	TRY(reader_u64(reader, &process->file_length));
 	TRY(string_list_decode(reader, &process->environment));
 	TRY(reader_bool(reader, &process->finds_home));
 	TRY(reader_string(reader, &process->working_folder));

@@ -39,10 +39,21 @@ struct capability_description {
 	uint64_t ambient;
 };
 
+/* For all but the first, the first argument is the file, and a failure counts as CONTROL_COMMAND_FAILED. */
+enum process_action {
+	ACTION_EXECUTE,
+	ACTION_READ_FILE,  /* copies up to `file_length` bytes from `file_offset` to stdout */
+	ACTION_WRITE_FILE, /* replaces it with stdin, and makes the folders that lead to it */
+	ACTION_COUNT,
+};
+
 /* Arrays are on the heap. */
 struct process_description {
 	/* The first is looked up in the environment's PATH. With none, a container is made and left empty. */
 	struct string_list arguments;
+	enum process_action action;
+	uint64_t file_offset;
+	uint64_t file_length;
 	struct string_list environment;
 	bool finds_home; /* a missing HOME is taken from the container's /etc/passwd, or is "/" */
 	const char *working_folder;

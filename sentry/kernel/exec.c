@@ -105,7 +105,7 @@ static int program_report(const struct task *task, const struct program *program
 	TRY(text_status(&path));
 	const struct text *arguments = &program->arguments.packed;
 	return report_exec(task->process->pid->numbers[0].value, text_string(&path),
-	                   (struct bytes){(const uint8_t *)arguments->data, arguments->length});
+	                   bytes_of_text(arguments));
 }
 
 int task_execute_program(struct task *task, const struct program *program)
