@@ -5,7 +5,7 @@ add_library(launcher STATIC ${sources})
 target_link_libraries(launcher PUBLIC base syscall_table kernel ${launcher_libraries_LIBRARIES})
 
 add_program(sentry STATIC SOURCES main.c LIBRARIES launcher)
-target_compile_definitions(sentry PRIVATE SENTRY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(launcher PUBLIC SENTRY_VERSION="${PROJECT_VERSION}")
 
 # `sentry check --surface` reads the Gofers' filters, without linking the Gofers.
 foreach(filter gofer_filter)
