@@ -6,6 +6,7 @@
 #include "sentry/vfs/events.h"
 #include "sentry/vfs/lease.h"
 #include "sentry/vfs/mount.h"
+#include "sentry/vfs/open.h"
 
 static bool capable_over(const struct task *task, const struct inode *inode, enum lx_capability capability)
 {
@@ -68,7 +69,8 @@ static int change_apply(const struct path *path, const struct attribute_change *
 /* The checks that follow need the present owners. */
 static int change_begin(const struct path *path)
 {
-	return mount_is_read_only(path->mount) ? -EROFS : inode_refresh(path_inode(path));
+	return mount_is_read_only(path->mount) ? path_refuse_write(path, NULL)
+	                                       : inode_refresh(path_inode(path));
 }
 
 int path_change_mode(struct task *task, const struct path *path, uint32_t mode)
@@ -176,7 +178,7 @@ int path_truncate(struct task *task, const struct path *path, int64_t size)
 		return -EISDIR;
 	if (!S_ISREG(inode->attributes.mode))
 		return -EINVAL;
-	TRY(path_permission(task, path, ACCESS_WRITE));
+	TRY(path_check_attempt(task, path, ACCESS_WRITE));
 	TRY(lease_break(task, inode, LX_O_WRONLY));
 	if (inode->writers < 0)
 		return -ETXTBSY;

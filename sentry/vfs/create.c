@@ -78,6 +78,8 @@ int directory_create(struct task *task, const struct path *directory, const char
                      const struct inode_creation *request, struct dentry **out)
 {
 	struct inode *parent = path_inode(directory);
+	if (mount_is_read_only(directory->mount))
+		return path_refuse_write(directory, name);
 	TRY(directory_check_addition(task, directory));
 	const struct inode_creation creation = creation_complete(task, &parent->attributes, request);
 	if (!name)
@@ -133,7 +135,7 @@ int path_link(struct task *task, const struct path *source, int directory_fd, co
 	struct inode *parent = path_inode(&walk.at);
 	struct inode *inode = path_inode(source);
 	if (mount_is_read_only(walk.at.mount))
-		return -EROFS;
+		return path_refuse_write(&walk.at, walk.name);
 	if (source->mount != walk.at.mount)
 		return -EXDEV;
 	if (!may_link(task, inode))
@@ -153,7 +155,7 @@ int path_link(struct task *task, const struct path *source, int directory_fd, co
 static int removal_check_name(const struct walk *walk, bool wants_directory)
 {
 	if (walk->kind == NAME_PLAIN)
-		return mount_is_read_only(walk->at.mount) ? -EROFS : 0;
+		return mount_is_read_only(walk->at.mount) ? path_refuse_write(&walk->at, walk->name) : 0;
 	if (!wants_directory)
 		return -EISDIR;
 	return walk->kind == NAME_DOT_DOT ? -ENOTEMPTY : walk->kind == NAME_DOT ? -EINVAL : -EBUSY;

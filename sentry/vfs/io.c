@@ -13,7 +13,8 @@
 
 #define BOUNCE_BUFFER_BYTES (128 * KIB)
 
-static const uint8_t zeros[4 * LX_PAGE_SIZE];
+/* Never written. It is not const, so that it takes no room in the program and no memory. */
+static uint8_t zeros[256 * KIB];
 
 void io_vectors_cleanup(struct io_vectors *vectors)
 {

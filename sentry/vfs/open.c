@@ -36,8 +36,8 @@ static int open_check(struct task *task, const struct path *path, uint32_t flags
 	if ((S_ISCHR(attributes->mode) || S_ISBLK(attributes->mode)) && (path->mount->flags & LX_MS_NODEV))
 		return -EACCES;
 	if (S_ISREG(attributes->mode) && (flags & LX_O_TRUNC) && mount_is_read_only(path->mount))
-		return -EROFS;
-	TRY(path_permission(task, path, access));
+		return path_refuse_write(path, NULL);
+	TRY(path_check_attempt(task, path, access));
 	return (flags & LX_O_NOATIME) && !cred_owns_file(task->cred, attributes->user) ? -EPERM : 0;
 }
 

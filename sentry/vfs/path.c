@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "sentry/fs/gofer/report.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
 #include "sentry/vfs/mount.h"
+#include "sentry/vfs/open.h"
 
 struct path path_ref(const struct path *path)
 {
@@ -41,6 +43,25 @@ int path_copy_in(struct task *task, char name[LX_PATH_MAX], guest_addr name_addr
 {
 	TRY(copy_in_string(task, name, name_addr, LX_PATH_MAX));
 	return 0;
+}
+
+int path_refuse_write(const struct path *path, const char *name)
+{
+	struct task *task = task_current();
+	if (!reports_are_wanted() || !task || !task->fs)
+		return -EROFS;
+	OWNED(text) subject = {0};
+	path_print_name(&subject, path, &task->fs->root);
+	if (name)
+		text_printf(&subject, "%s%s", subject.length > 1 ? "/" : "", name);
+	report_denial("write", text_string(&subject), "read-only mount");
+	return -EROFS;
+}
+
+int path_check_attempt(struct task *task, const struct path *path, uint32_t access)
+{
+	const int error = path_permission(task, path, access);
+	return error == -EROFS ? path_refuse_write(path, NULL) : error;
 }
 
 int path_permission(struct task *task, const struct path *path, uint32_t access)

@@ -110,7 +110,7 @@ int path_rename(struct task *task, int old_directory_fd, const char *old_name, i
 	if (to.walk.kind != NAME_PLAIN)
 		return flags & LX_RENAME_NOREPLACE ? -EEXIST : -EBUSY;
 	if (mount_is_read_only(from.walk.at.mount))
-		return -EROFS;
+		return path_refuse_write(&from.walk.at, from.walk.name);
 
 	TRY(walk_lookup(&from.walk, &from.dentry));
 	TRY(walk_lookup(&to.walk, &to.dentry));

@@ -6,6 +6,7 @@
 #include "sentry/kernel/task.h"
 #include "sentry/vfs/events.h"
 #include "sentry/vfs/mount.h"
+#include "sentry/vfs/open.h"
 
 static bool has_prefix(const char *name, const char *prefix)
 {
@@ -54,7 +55,7 @@ int path_set_xattr(struct task *task, const struct path *path, const char *name,
 {
 	struct inode *inode = path_inode(path);
 	if (mount_is_read_only(path->mount))
-		return -EROFS;
+		return path_refuse_write(path, NULL);
 	/* Exec would not honour them, and installers fall back to a set-id bit if they are refused. */
 	if (value && strcmp(name, "security.capability") == 0) {
 		LOG_UNSUPPORTED("file capabilities");

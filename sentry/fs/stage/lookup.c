@@ -20,7 +20,7 @@ int layer_find(struct inode *directory, const char *name, struct inode **out)
 	return layer_ask(directory, &(struct lookup){.name = name}, out);
 }
 
-static int directory_merge(struct stage_node *node, struct inode *lower)
+int stage_directory_merge(struct stage_node *node, struct inode *lower)
 {
 	if (node->is_opaque || !inode_is_directory(lower)) {
 		stage_node_set_lower(node, NULL);
@@ -57,7 +57,7 @@ static int lookup_in_layers(struct stage_node *directory, struct lookup *lookup,
 		return -ENOENT;
 	OWNED(inode) *found = NULL;
 	TRY(stage_node_get(stage_filesystem_of(directory), upper, &found));
-	TRY(directory_merge(stage_node_of(found), lower));
+	TRY(stage_directory_merge(stage_node_of(found), lower));
 	*out = TAKE(found);
 	return 0;
 }

@@ -78,6 +78,8 @@ void stage_numbers_release(struct stage_filesystem *stage);
 
 /* Looks in one layer's directory, which may be NULL. The result is NULL for a miss. */
 MUST_CHECK int layer_find(struct inode *directory, const char *name, struct inode **out);
+/* Merges an upper directory with `lower`, which may be NULL or any kind of file, unless it is opaque. */
+MUST_CHECK int stage_directory_merge(struct stage_node *node, struct inode *lower);
 int stage_lookup(struct inode *directory, struct lookup *lookup, struct inode **out);
 bool stage_revalidate(struct inode *directory, struct lookup *lookup, struct inode *cached);
 

@@ -121,8 +121,7 @@ int stage_filesystem_new(struct filesystem *lower, struct filesystem *upper, str
 
 	OWNED(filesystem) *filesystem = &stage->filesystem;
 	TRY(stage_node_get(stage, upper->root, &filesystem->root));
-	filesystem->root->attributes.number = lower->root->attributes.number;
-	stage_node_set_lower(stage_node_of(filesystem->root), lower->root);
+	TRY(stage_directory_merge(stage_node_of(filesystem->root), lower->root));
 	*out = TAKE(filesystem);
 	return 0;
 }
