@@ -48,17 +48,29 @@ static int grant_add(int ruleset_fd, uint64_t handled, struct landlock_grant gra
 	return host_call(SYS_landlock_add_rule, ruleset_fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-int landlock_confine(const struct landlock_grant *grants, size_t grant_count)
+static int confine(const struct landlock_grant *grants, size_t grant_count, bool keeps_tcp)
 {
 	TRY(host_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1));
 	const int abi = host_call(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 	if (abi <= 0)
 		return -EOPNOTSUPP;
 
-	const struct ruleset ruleset = ruleset_for_abi(abi);
+	struct ruleset ruleset = ruleset_for_abi(abi);
+	if (keeps_tcp)
+		ruleset.handled_access_net = 0;
 	OWNED(host_fd) fd = {TRY(host_call(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0))};
 	for (size_t i = 0; i < grant_count; i++)
 		TRY(grant_add(fd.number, ruleset.handled_access_fs, grants[i]));
 	TRY(host_call(SYS_landlock_restrict_self, fd.number, 0));
 	return abi;
+}
+
+int landlock_confine(const struct landlock_grant *grants, size_t grant_count)
+{
+	return confine(grants, grant_count, false);
+}
+
+int landlock_confine_but_tcp(const struct landlock_grant *grants, size_t grant_count)
+{
+	return confine(grants, grant_count, true);
 }

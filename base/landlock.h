@@ -17,3 +17,5 @@ struct landlock_grant {
  * can deny but for the grants. Returns the host's Landlock ABI version, or -EOPNOTSUPP if it has none.
  */
 MUST_CHECK int landlock_confine(const struct landlock_grant *grants, size_t grant_count);
+/* The same, but TCP sockets can still be bound and connected. */
+MUST_CHECK int landlock_confine_but_tcp(const struct landlock_grant *grants, size_t grant_count);

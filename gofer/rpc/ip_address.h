@@ -56,6 +56,11 @@ static inline bool ip_is_any(const struct ip_address *address)
 	return address->words[3] == 0 && (ip_is_v4(address) || ip_equal(address, &(struct ip_address){0}));
 }
 
+static inline struct ip_address ip_any(bool v4)
+{
+	return v4 ? ip_from_v4(0) : (struct ip_address){{0}};
+}
+
 static inline struct ip_address ip_loopback(bool v4)
 {
 	return v4 ? ip_from_v4(big_endian_32(0x7f000001)) : (struct ip_address){{0, 0, 0, big_endian_32(1)}};

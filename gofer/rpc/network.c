@@ -47,6 +47,7 @@ void network_reply_encode(const struct network_reply *reply, struct writer *writ
 {
 	writer_u32(writer, reply->error);
 	writer_u64(writer, reply->channel);
+	writer_u32(writer, reply->window_bytes);
 	writer_endpoint(writer, &reply->local);
 	writer_u32(writer, reply->number);
 	writer_blob(writer, reply->payload);
@@ -58,6 +59,7 @@ int network_reply_decode(struct bytes wire, struct network_reply *out)
 	struct network_reply reply;
 	TRY(read_error(&reader, &reply.error));
 	TRY(reader_u64(&reader, &reply.channel));
+	TRY(reader_u32(&reader, &reply.window_bytes));
 	TRY(reader_endpoint(&reader, &reply.local));
 	TRY(reader_u32(&reader, &reply.number));
 	TRY(reader_blob(&reader, &reply.payload));
@@ -74,6 +76,7 @@ int frame_header_decode(struct bytes header, size_t payload_length, struct frame
 	TRY(reader_u8(&reader, &kind));
 	TRY(read_error(&reader, &frame.error));
 	TRY(reader_u64(&reader, &frame.channel));
+	TRY(reader_u32(&reader, &frame.window_bytes));
 	TRY(reader_endpoint(&reader, &frame.local));
 	TRY(reader_endpoint(&reader, &frame.remote));
 	TRY(reader_expect_end(&reader));
@@ -105,6 +108,7 @@ int frame_send(int channel, const struct frame *frame, int fd)
 	writer_u8(&writer, frame->kind);
 	writer_u32(&writer, frame->error);
 	writer_u64(&writer, frame->channel);
+	writer_u32(&writer, frame->window_bytes);
 	writer_endpoint(&writer, &frame->local);
 	writer_endpoint(&writer, &frame->remote);
 

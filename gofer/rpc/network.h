@@ -24,7 +24,7 @@ enum network_request_kind {
 	NETWORK_CONNECT_SOCKET, /* number: which of the host's sockets. Replies with a channel */
 	NETWORK_LISTEN,         /* local, flags, number: the backlog. Replies with a channel */
 	NETWORK_OPEN_UDP,       /* local, flags. Replies with a channel, and the port */
-	NETWORK_CHECK_UDP,      /* remote. Fails if datagrams to it are dropped */
+	NETWORK_CHECK_UDP,      /* channel, remote. Fails if datagrams to it are dropped */
 	NETWORK_SET_OPTION,     /* channel, number: an enum network_option, value */
 	NETWORK_ABORT,          /* channel. Resets a connection; frees a port before it replies */
 	NETWORK_REQUEST_END,
@@ -63,6 +63,7 @@ struct network_request {
 struct network_reply {
 	int32_t error;    /* 0 or a negative errno */
 	uint64_t channel; /* its name in later requests. Its descriptor is attached */
+	uint32_t window_bytes;
 	struct endpoint local;
 	uint32_t number;
 	struct bytes payload;
@@ -81,7 +82,7 @@ enum frame_kind {
 	FRAME_END,       /* either way: no more data follows */
 	FRAME_CONNECTED, /* from the Gofer: local */
 	FRAME_ERROR,     /* from the Gofer: error. For UDP also remote; for a connection, it is the last */
-	FRAME_ACCEPTED,  /* from the Gofer, on a listener: channel, local, remote, and the descriptor */
+	FRAME_ACCEPTED,  /* from the Gofer, on a listener: channel, window, local, remote, descriptor */
 	FRAME_DATAGRAM,  /* either way: local, remote, payload */
 	FRAME_KIND_END,
 };
@@ -90,12 +91,13 @@ struct frame {
 	enum frame_kind kind;
 	int32_t error;
 	uint64_t channel;
+	uint32_t window_bytes;
 	struct endpoint local;
 	struct endpoint remote;
 	struct bytes payload;
 };
 
-#define FRAME_HEADER_BYTES (1 + sizeof(int32_t) + sizeof(uint64_t) + 2 * ENDPOINT_WIRE_BYTES)
+#define FRAME_HEADER_BYTES (1 + 2 * sizeof(uint32_t) + sizeof(uint64_t) + 2 * ENDPOINT_WIRE_BYTES)
 #define FRAME_PAYLOAD_MAX_BYTES (64 * KIB)
 
 /* The payload is whatever follows the header. */
@@ -111,12 +113,12 @@ struct host_fd;
  */
 MUST_CHECK int frame_receive(int channel, void *buffer, struct frame *out, struct host_fd *fd);
 
-/* How much one of so many connections may hold in each place on its way. It shrinks to bound their sum. */
-static inline size_t network_window_bytes(size_t connection_count)
-{
-	const size_t share = 16 * MIB / MAX(connection_count, 1U);
-	return MIN(MAX(share, 4 * KIB), 256 * KIB);
-}
+/*
+ * A channel's window is how much its connection may hold in each place on its way, and no frame of data is
+ * longer. The Gofer chooses it: the more connections there are, the less a new one gets.
+ */
+#define WINDOW_MIN_BYTES (2 * KIB)
+#define WINDOW_MAX_BYTES (256 * KIB)
 
 /* Names get addresses from 198.19.0.0/16, a range that no network routes. */
 #define SYNTHETIC_PREFIX_LENGTH 16

@@ -2,10 +2,14 @@
 #include "sentry/net/inet.h"
 
 #include "sentry/kernel/task.h"
+#include "sentry/net/gofer_client.h"
+
+/* How many ports that are free inside are tried in a container's namespace. */
+#define PORT_MAX_TRIES 64
 
 static struct ip_address any_address(const struct socket *socket)
 {
-	return socket->family == LX_AF_INET ? ip_from_v4(0) : (struct ip_address){0};
+	return ip_any(socket->family == LX_AF_INET);
 }
 
 void inet_init(struct socket *socket)
@@ -55,12 +59,42 @@ static int check_bindable(const struct task *task, const struct inet_socket *sel
 	if (!is_v4 && ip_is_group(&local->address) && socket->type == LX_SOCK_STREAM)
 		return -EINVAL;
 	if (!ip_is_any(&local->address) && !ip_is_group(&local->address) && !self->options.free_bind &&
-	    !net_find_local(net, &local->address))
+	    !net_find_local(net, &local->address) && !net_find_own(net, &local->address, true))
 		return -EADDRNOTAVAIL;
 	if (local->port != 0 && local->port < net->tunables.first_unprivileged_port &&
 	    !cred_capable_in(task->cred, net->namespace.owner, LX_CAP_NET_BIND_SERVICE))
 		return -EACCES;
 	return self->port || socket->state != SOCKET_IDLE ? -EINVAL : 0;
+}
+
+uint32_t inet_network_flags(const struct inet_socket *self)
+{
+	const struct socket_options *options = &self->socket.options;
+	return (options->reuse_address ? NETWORK_REUSE_ADDRESS : 0) |
+	       (options->reuse_port ? NETWORK_REUSE_PORT : 0) | (self->options.v6_only ? NETWORK_V6_ONLY : 0);
+}
+
+static int bind_outside(struct inet_socket *self)
+{
+	const struct network_request request = {NETWORK_TRY_BIND, .local = self->local,
+	                                        .flags = inet_network_flags(self)};
+	struct network_reply reply;
+	const int error = self->socket.type == LX_SOCK_STREAM ? network_call(&request, &reply, NULL)
+	                                                      : udp_outside_bind(self);
+	/* The address exists only inside, or the workload has asked to bind it regardless. */
+	return error == -EADDRNOTAVAIL ? 0 : error;
+}
+
+int inet_bind_port(struct inet_socket *self, uint16_t number)
+{
+	for (unsigned tries = 1;; tries++) {
+		TRY(inet_take_port(self, number));
+		const int error = net_mode(self->socket.net) == NETWORK_CONTAINER ? bind_outside(self) : 0;
+		if (error < 0)
+			inet_release_port(self);
+		if (error != -EADDRINUSE || number != 0 || tries == PORT_MAX_TRIES)
+			return error;
+	}
 }
 
 int inet_bind(struct task *task, struct socket *socket, const struct socket_address *address)
@@ -75,13 +109,14 @@ int inet_bind(struct task *task, struct socket *socket, const struct socket_addr
 	TRY(check_bindable(task, self, &local));
 
 	self->local.address = local.address;
+	self->address_was_chosen = !ip_is_any(&local.address);
 	const int result =
-	        local.port == 0 && self->options.bind_without_port ? 0 : inet_take_port(self, local.port);
+	        local.port == 0 && self->options.bind_without_port ? 0 : inet_bind_port(self, local.port);
 	if (result < 0) {
 		self->local.address = any_address(socket);
+		self->address_was_chosen = false;
 		return result;
 	}
-	self->address_was_chosen = !ip_is_any(&local.address);
 	self->port_was_chosen = local.port != 0;
 	return 0;
 }
@@ -94,6 +129,23 @@ static int parse_destination(const struct inet_socket *self, const struct socket
 	const int32_t family = address->family == LX_AF_INET && takes_v4_form ? LX_AF_INET : socket->family;
 	TRY(parse_endpoint(family, address, out));
 	return address->family == family ? 0 : -EAFNOSUPPORT;
+}
+
+/* For a destination that is not on the loopback interface. `bound` is NULL if no source was chosen. */
+static int route_beyond_loopback(const struct net_namespace *net, const struct ip_address *bound,
+                                 const struct endpoint *destination, struct route *out)
+{
+	const struct ip_address *address = &destination->address;
+	if (net_mode(net) == NETWORK_NONE)
+		return -ENETUNREACH;
+	if (net_find_own(net, address, false)) {
+		*out = (struct route){bound ? *bound : *address, *destination, false};
+		return 0;
+	}
+	if (bound && ip_is_loopback(bound))
+		return net_has_gofer(net) && ip_is_v4(bound) ? -EINVAL : -ENETUNREACH;
+	*out = (struct route){bound ? *bound : ip_any(ip_is_v4(address)), *destination, true};
+	return 0;
 }
 
 int inet_route(const struct inet_socket *self, const struct socket_address *address, struct route *out)
@@ -113,9 +165,11 @@ int inet_route(const struct inet_socket *self, const struct socket_address *addr
 		destination.address = has_source ? *bound : ip_loopback(is_v4);
 
 	const struct interface_address *local = net_find_local(socket->net, &destination.address);
+	if (!local && !ip_is_loopback(&destination.address))
+		return route_beyond_loopback(socket->net, has_source ? bound : NULL, &destination, out);
 	if (!local || !socket->net->loopback.is_up)
 		return -ENETUNREACH;
-	*out = (struct route){has_source ? *bound : local->address, destination};
+	*out = (struct route){has_source ? *bound : local->address, destination, false};
 	return 0;
 }
 

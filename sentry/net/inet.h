@@ -1,5 +1,4 @@
-/* What TCP and UDP share, on both IP versions. Only the addresses of the loopback interface can be reached.
- */
+/* What TCP and UDP share, on both IP versions. */
 #pragma once
 
 #include "sentry/net/socket.h"
@@ -70,8 +69,9 @@ struct socket_address inet_show(const struct socket *socket, const struct endpoi
 
 /* Where a connection or a datagram goes, and from which of our addresses. */
 struct route {
-	struct ip_address source;
+	struct ip_address source; /* of a remote route, the wildcard unless the socket has chosen one */
 	struct endpoint destination;
+	bool is_remote; /* the destination is none of the sandbox's own addresses */
 };
 
 MUST_CHECK int inet_route(const struct inet_socket *self, const struct socket_address *address,
@@ -79,7 +79,16 @@ MUST_CHECK int inet_route(const struct inet_socket *self, const struct socket_ad
 /* Forgets the peer, and whatever was picked for it. */
 void inet_disconnect(struct inet_socket *self);
 
+/* The NETWORK_* flags with which the Gofer binds for it. */
+uint32_t inet_network_flags(const struct inet_socket *self);
+/* As inet_take_port, but in a container the port must be free in its namespace too. */
+MUST_CHECK int inet_bind_port(struct inet_socket *self, uint16_t number);
+
 enum lx_tcp_state tcp_state(const struct socket *socket);
+/* Call it when an option of any socket has been set. */
+void tcp_outside_update_options(struct socket *socket);
+/* Binds a container's socket in its namespace too. */
+MUST_CHECK int udp_outside_bind(struct inet_socket *inet);
 
 /* Ports, in inet_port.c. */
 

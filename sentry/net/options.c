@@ -6,6 +6,7 @@
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/pidfd.h"
 #include "sentry/kernel/task.h"
+#include "sentry/net/inet.h"
 #include "sentry/time/clock.h"
 #include "sentry/vfs/fd_table.h"
 
@@ -164,7 +165,7 @@ static int check_privilege(const struct socket *socket, const struct option *opt
 	return is_high_priority || option->name == LX_SO_MARK ? -EPERM : 0;
 }
 
-int socket_set_option(struct socket *socket, struct option *option)
+static int set_at_any_level(struct socket *socket, struct option *option)
 {
 	if (option->level != LX_SOL_SOCKET)
 		return socket->operations->set_option ? socket->operations->set_option(socket, option)
@@ -205,6 +206,13 @@ static int get_timeout(struct option *option, int64_t timeout_ns)
 {
 	const struct lx_timeval time = timeval_from_ns(timeout_ns == DEADLINE_NEVER ? 0 : timeout_ns);
 	return option_reply(option, &time, sizeof time);
+}
+
+int socket_set_option(struct socket *socket, struct option *option)
+{
+	TRY(set_at_any_level(socket, option));
+	tcp_outside_update_options(socket);
+	return 0;
 }
 
 static int get_peer_credentials(const struct socket *socket, struct option *option)

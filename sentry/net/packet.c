@@ -39,6 +39,16 @@ void packet_free(struct packet *packet)
 	memory_free(packet);
 }
 
+struct packet *packet_of_bytes(struct bytes bytes)
+{
+	struct packet *packet = packet_new(bytes.length);
+	if (packet) {
+		memcpy(packet->bytes, bytes.data, bytes.length);
+		packet->end = bytes.length;
+	}
+	return packet;
+}
+
 int packet_from_io(struct io *io, struct packet **out)
 {
 	OWNED(packet) *packet = packet_new(io->remaining);

@@ -45,6 +45,7 @@ struct packet {
 	struct rights *rights;
 	struct ip_details ip;
 	int64_t time_ns; /* 0 unless the receiver asked for timestamps */
+	int32_t error;   /* of one in an error queue; negative */
 	uint32_t start;  /* what comes before has been read */
 	uint32_t end;
 	uint32_t capacity;
@@ -56,6 +57,8 @@ MUST_CHECK struct packet *packet_new(uint32_t capacity);
 void packet_free(struct packet *packet);
 DEFINE_OWNED(packet, packet_free)
 
+/* NULL without memory. */
+MUST_CHECK struct packet *packet_of_bytes(struct bytes bytes);
 /* A packet of all that remains of `io`. */
 MUST_CHECK int packet_from_io(struct io *io, struct packet **out);
 

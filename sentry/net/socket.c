@@ -338,9 +338,9 @@ int socket_listen(struct task *task, struct socket *socket, uint32_t backlog)
 		return -EOPNOTSUPP;
 	if (socket->state != SOCKET_IDLE && socket->state != SOCKET_LISTENING)
 		return -EINVAL;
+	socket->backlog = MIN(backlog, (uint32_t)socket->net->tunables.max_backlog);
 	TRY(socket->operations->listen(task, socket));
 	socket->state = SOCKET_LISTENING;
-	socket->backlog = MIN(backlog, (uint32_t)socket->net->tunables.max_backlog);
 	socket->operations->backlog_changed(socket);
 	return 0;
 }

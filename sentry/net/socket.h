@@ -1,6 +1,6 @@
 /*
- * Sockets. All of them live wholly in the Sentry, as queues: no packet is made, and no host socket is behind
- * any. Addresses, options and messages are distrusted, but already copied in.
+ * Sockets. They live in the Sentry, as queues, and no packet is made. One whose peer is outside the sandbox
+ * has a relay to the network Gofer. Addresses, options and messages are distrusted, but already copied in.
  */
 #pragma once
 
@@ -107,6 +107,7 @@ struct socket {
 
 	enum socket_state state;
 	struct socket *peer; /* not counted; cleared when it closes */
+	struct relay *relay; /* in its place, for what lies outside the sandbox */
 	struct pid *peer_pid;
 	struct cred *peer_cred;
 	bool read_shut;

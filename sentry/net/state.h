@@ -5,11 +5,13 @@
 
 #include "base/containers.h"
 #include "base/timer.h"
+#include "gofer/rpc/network_notice.h"
 
 struct net_state {
 	const struct network_settings *settings; /* NULL until outside_init */
 	int gofer_socket;
-	struct outside_state *outside; /* made at first use */
+	struct gofer_link *gofer; /* made at first use */
+	struct notices notices;   /* of a closed network */
 
 	uint64_t last_cookie;
 	uint64_t files_in_flight;           /* in SCM_RIGHTS messages that wait to be received */

@@ -1,6 +1,7 @@
 #include "sentry/net/stream.h"
 
 #include "base/math.h"
+#include "sentry/net/relay.h"
 #include "sentry/time/clock.h"
 
 #define PIECE_MAX_BYTES (64 * KIB)
@@ -20,7 +21,15 @@ bool stream_has_room(const struct socket *socket)
 
 static bool stream_is_writable(const struct socket *socket)
 {
+	if (socket->relay)
+		return socket->relay->writable;
 	return !socket->peer || socket->peer->received.charged_bytes <= stream_limit(socket) / 2;
+}
+
+/* Whether its sender must wait until it has been read from. */
+static bool stream_is_crowded(const struct socket *socket)
+{
+	return socket->relay ? relay_is_crowded(socket) : socket->peer && !stream_is_writable(socket->peer);
 }
 
 void stream_link(struct socket *first, struct socket *second)
@@ -185,8 +194,8 @@ static long take_pieces(struct socket *socket, struct message *message)
 /* How much must be queued before a receive goes ahead. */
 static uint64_t awaited_bytes(const struct socket *socket, const struct message *message)
 {
-	const bool is_final =
-	        socket->read_shut || socket->error || !socket->peer || !stream_is_writable(socket->peer);
+	const bool is_final = socket->read_shut || socket->error || (!socket->peer && !socket->relay) ||
+	                      stream_is_crowded(socket);
 	if (is_final || (message->flags & LX_MSG_DONTWAIT) || message->io->done > 0)
 		return 1;
 	const uint32_t peeks_all = LX_MSG_PEEK | LX_MSG_WAITALL;
@@ -210,6 +219,7 @@ long stream_receive(struct socket *socket, struct message *message)
 	const long count = take_pieces(socket, message);
 	if (!was_writable && stream_is_writable(socket->peer))
 		socket_wake(socket->peer, LX_POLL_WRITABLE);
+	relay_pull(socket);
 	return count;
 }
 
@@ -223,8 +233,7 @@ static bool stream_is_readable(const struct socket *socket)
 {
 	if (socket->type != LX_SOCK_STREAM)
 		return socket->received.count > 0;
-	const bool is_crowded = socket->peer && !stream_is_writable(socket->peer);
-	const bool has_low_water = socket->family != LX_AF_UNIX && !is_crowded;
+	const bool has_low_water = socket->family != LX_AF_UNIX && !stream_is_crowded(socket);
 	return stream_readable_bytes(socket) >=
 	       (has_low_water ? (uint64_t)socket->options.low_water_bytes : 1);
 }

@@ -1,7 +1,9 @@
-/* TCP over loopback: two linked sockets that end, and are reset, the way that TCP's are. */
+/* TCP. Within the sandbox it is two linked sockets that end, and are reset, the way that TCP's are. */
+#include "sentry/net/tcp.h"
+
 #include "base/math.h"
-#include "sentry/net/inet.h"
 #include "sentry/net/options.h"
+#include "sentry/net/relay.h"
 #include "sentry/net/stream.h"
 #include "sentry/time/clock.h"
 
@@ -10,26 +12,6 @@
 /* How much a cork holds back, and for how long. */
 #define CORK_MAX_BYTES (16 * KIB)
 #define CORK_TIMEOUT_MS 200
-
-struct tcp_socket {
-	struct inet_socket inet;
-	bool has_fin; /* the peer will send no more */
-	bool was_reset;
-	bool unreported; /* connect has yet to tell how its attempt ended */
-
-	struct packet *corked; /* held back by MSG_MORE or TCP_CORK */
-	struct timer cork_timer;
-
-	/* One that finds the backlog full waits its turn, where TCP would repeat its SYN. */
-	struct tcp_socket *awaited_listener;
-	TAILQ_ENTRY(tcp_socket) caller_link;
-	TAILQ_HEAD(, tcp_socket) callers;
-};
-
-static struct tcp_socket *tcp_of(const struct socket *socket)
-{
-	return (struct tcp_socket *)socket;
-}
 
 enum lx_tcp_state tcp_state(const struct socket *socket)
 {
@@ -91,17 +73,17 @@ static void tcp_init(struct socket *socket)
 	tcp_of(socket)->cork_timer.expired = cork_expired;
 }
 
-static void receive_fin(struct socket *socket)
+void tcp_receive_fin(struct socket *socket)
 {
 	tcp_of(socket)->has_fin = socket->read_shut = true;
 	socket_wake(socket, SOCKET_ALL_EVENTS);
 }
 
-static void receive_reset(struct socket *socket)
+void tcp_receive_reset(struct socket *socket, int error)
 {
 	const enum lx_tcp_state state = tcp_state(socket);
 	if (state != LX_TCP_CLOSE)
-		socket->error = state == LX_TCP_CLOSE_WAIT ? -EPIPE : -ECONNRESET;
+		socket->error = state == LX_TCP_CLOSE_WAIT && error == -ECONNRESET ? -EPIPE : error;
 	tcp_of(socket)->was_reset = socket->read_shut = socket->write_shut = true;
 	socket_wake(socket, SOCKET_ALL_EVENTS);
 }
@@ -113,10 +95,11 @@ static void stop_calling(struct tcp_socket *self)
 	self->awaited_listener = NULL;
 }
 
-static void fail_attempt(struct tcp_socket *self, int error)
+void tcp_fail_attempt(struct socket *socket, int error)
 {
-	struct socket *socket = &self->inet.socket;
+	struct tcp_socket *self = tcp_of(socket);
 	stop_calling(self);
+	relay_detach(socket, false);
 	inet_disconnect(&self->inet);
 	socket->error = error;
 	socket->read_shut = socket->write_shut = true;
@@ -128,7 +111,7 @@ static void establish(struct tcp_socket *client, struct tcp_socket *listener)
 	struct socket *socket;
 	stop_calling(client);
 	if (socket_new_pending(&listener->inet.socket, &socket) < 0) {
-		fail_attempt(client, -ECONNREFUSED);
+		tcp_fail_attempt(&client->inet.socket, -ECONNREFUSED);
 		return;
 	}
 	struct inet_socket *server = inet_of(socket);
@@ -145,6 +128,7 @@ static void admit_callers(struct socket *listener)
 	struct tcp_socket *self = tcp_of(listener);
 	while (!TAILQ_EMPTY(&self->callers) && !socket_backlog_is_full(listener))
 		establish(TAILQ_FIRST(&self->callers), self);
+	relay_pull(listener);
 }
 
 /* Leaves its peer, its callers or the listener that it calls. */
@@ -154,16 +138,17 @@ static void leave_others(struct socket *socket, bool aborts)
 	uncork(self);
 	stop_calling(self);
 	inet_stop_receiving(&self->inet);
+	relay_detach(socket, aborts || socket->state == SOCKET_LISTENING);
 	while (!TAILQ_EMPTY(&self->callers))
-		fail_attempt(TAILQ_FIRST(&self->callers), -ECONNREFUSED);
+		tcp_fail_attempt(&TAILQ_FIRST(&self->callers)->inet.socket, -ECONNREFUSED);
 	struct socket *peer = TAKE(socket->peer);
 	if (!peer)
 		return;
 	peer->peer = NULL;
 	if (aborts)
-		receive_reset(peer);
+		tcp_receive_reset(peer, -ECONNRESET);
 	else
-		receive_fin(peer);
+		tcp_receive_fin(peer);
 }
 
 static void tcp_close(struct socket *socket)
@@ -188,6 +173,21 @@ static void tcp_disconnect(struct socket *socket)
 	socket_wake(socket, SOCKET_ALL_EVENTS);
 }
 
+/* A refusal comes back later, as from a peer. What a route or a rule forbids is the call's own error. */
+static int call_outside(struct socket *socket, const struct route *route)
+{
+	const int error = tcp_outside_connect(socket, route);
+	if (error == -ECONNREFUSED) {
+		tcp_fail_attempt(socket, error);
+		return 0;
+	}
+	if (error < 0) {
+		inet_disconnect(inet_of(socket));
+		tcp_of(socket)->unreported = false;
+	}
+	return error;
+}
+
 static int begin_attempt(struct socket *socket, const struct socket_address *address)
 {
 	struct tcp_socket *self = tcp_of(socket);
@@ -203,11 +203,10 @@ static int begin_attempt(struct socket *socket, const struct socket_address *add
 	socket->read_shut = socket->write_shut = false;
 	self->unreported = true;
 
-	struct inet_socket *listener = inet_find_receiver(socket, &inet->local, &inet->remote);
-	if (!listener) {
-		fail_attempt(self, -ECONNREFUSED);
-		return 0;
-	}
+	struct inet_socket *listener =
+	        route.is_remote ? NULL : inet_find_receiver(socket, &inet->local, &inet->remote);
+	if (!listener)
+		return call_outside(socket, &route);
 	self->awaited_listener = tcp_of(&listener->socket);
 	TAILQ_INSERT_TAIL(&self->awaited_listener->callers, self, caller_link);
 	admit_callers(&listener->socket);
@@ -252,8 +251,12 @@ static int tcp_listen(UNUSED struct task *task, struct socket *socket)
 	if (tcp_of(socket)->unreported)
 		return -EINVAL;
 	if (!inet->port)
-		TRY(inet_take_port(inet, 0));
-	return inet_start_receiving(inet);
+		TRY(inet_bind_port(inet, 0));
+	TRY(inet_start_receiving(inet));
+	const int error = tcp_outside_listen(socket);
+	if (error < 0 && socket->state != SOCKET_LISTENING)
+		inet_stop_receiving(inet);
+	return error;
 }
 
 static int tcp_name(const struct socket *socket, enum socket_name which, struct socket_address *out)
@@ -278,7 +281,9 @@ static int tcp_shutdown(struct socket *socket, bool reading, bool writing)
 	if (writing)
 		uncork(tcp_of(socket));
 	if (writing && !socket->write_shut && socket->peer)
-		receive_fin(socket->peer);
+		tcp_receive_fin(socket->peer);
+	if (writing && !socket->write_shut && socket->relay)
+		relay_send_end(socket);
 	socket->read_shut |= reading;
 	socket->write_shut |= writing;
 	socket_wake(socket, SOCKET_ALL_EVENTS);
@@ -296,6 +301,8 @@ static long tcp_send(struct socket *socket, struct message *message)
 		return -EAGAIN;
 	if (socket->state != SOCKET_CONNECTED || socket->write_shut)
 		return -EPIPE;
+	if (socket->relay)
+		return tcp_outside_send(socket, message);
 	if (socket->peer && joins_cork(tcp_of(socket), message))
 		return cork(tcp_of(socket), io);
 	uncork(tcp_of(socket));
@@ -306,7 +313,7 @@ static long tcp_send(struct socket *socket, struct message *message)
 	}
 	/* The peer has closed. A sender learns of that from the reset that its data brings back. */
 	if (io->remaining > 0)
-		receive_reset(socket);
+		tcp_receive_reset(socket, -ECONNRESET);
 	return io_skip(io, socket->options.send_bytes);
 }
 

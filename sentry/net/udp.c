@@ -1,5 +1,7 @@
-/* UDP and UDP-Lite over loopback. A datagram is lost only if its receiver's buffer is full. */
-#include "sentry/net/inet.h"
+/* UDP and UDP-Lite. Within the sandbox, a datagram is lost only if its receiver's buffer is full. */
+#include "sentry/net/udp.h"
+
+#include "sentry/net/relay.h"
 #include "sentry/net/stream.h"
 
 #define UDP_V4_MAX_BYTES 65507U
@@ -10,6 +12,7 @@ struct udp_socket {
 	struct packet_queue refused; /* for MSG_ERRQUEUE; a packet's source is where it was sent to */
 	struct packet *unfinished;   /* what MSG_MORE has gathered */
 	struct route unfinished_route;
+	bool peer_is_remote;
 };
 
 static struct udp_socket *udp_of(const struct socket *socket)
@@ -23,8 +26,15 @@ static void udp_init(struct socket *socket)
 	packet_queue_init(&udp_of(socket)->refused);
 }
 
+/* In a container it waits until the port is free there too. */
+static void leave_outside(struct socket *socket)
+{
+	relay_detach(socket, net_mode(socket->net) == NETWORK_CONTAINER);
+}
+
 static void udp_close(struct socket *socket)
 {
+	leave_outside(socket);
 	inet_release_port(inet_of(socket));
 	packet_queue_clear(&udp_of(socket)->refused);
 	packet_cleanup(&udp_of(socket)->unfinished);
@@ -42,11 +52,15 @@ static int udp_connect(UNUSED struct task *task, struct socket *socket, const st
 		return -EINVAL;
 	if (address->family == LX_AF_UNSPEC) {
 		inet_disconnect(inet);
+		if (!inet->port)
+			leave_outside(socket);
 		return 0;
 	}
 	struct route route;
 	TRY(inet_route(inet, address, &route));
+	TRY(udp_outside_route(inet, &route));
 	TRY(ensure_port(inet));
+	udp_of(socket)->peer_is_remote = route.is_remote;
 	inet->local.address = route.source;
 	inet->remote = route.destination;
 	socket->state = SOCKET_CONNECTED;
@@ -78,14 +92,15 @@ static int route_message(const struct inet_socket *inet, const struct message *m
 		if (out->destination.port == 0)
 			return -EINVAL;
 	} else if (inet->socket.state == SOCKET_CONNECTED) {
-		*out = (struct route){inet->local.address, inet->remote};
+		*out = (struct route){inet->local.address, inet->remote,
+		                      udp_of(&inet->socket)->peer_is_remote};
 	} else {
 		return -EDESTADDRREQ;
 	}
 	const struct ip_address *source = &message->ip.address;
 	if (!ip_is_any(source) && ip_is_v4(source) == ip_is_v4(&out->source))
 		out->source = *source;
-	return inet->socket.net->loopback.is_up ? 0 : -ENETUNREACH;
+	return out->is_remote || inet->socket.net->loopback.is_up ? 0 : -ENETUNREACH;
 }
 
 static bool has_room(const struct socket *socket, const struct packet_queue *queue)
@@ -93,23 +108,34 @@ static bool has_room(const struct socket *socket, const struct packet_queue *que
 	return queue->charged_bytes < (uint64_t)socket->options.receive_bytes;
 }
 
-/* What an ICMP "port unreachable" would bring about. */
-static void refuse(struct udp_socket *self, const struct route *route, struct packet **packet)
+void udp_deliver(struct socket *socket, const struct endpoint *from, struct packet *packet)
 {
-	struct socket *socket = &self->inet.socket;
-	const bool wants_errors = self->inet.options.wants_errors[socket->family == LX_AF_INET6];
-	if (!wants_errors && socket->state != SOCKET_CONNECTED)
-		return;
-	if (wants_errors && has_room(socket, &self->refused)) {
-		(*packet)->source = inet_show(socket, &route->destination);
-		packet_queue_append(&self->refused, TAKE(*packet));
-	}
-	socket->error = -ECONNREFUSED;
-	socket_wake(socket, LX_POLLERR);
+	packet->source = inet_show(socket, from);
+	if (has_room(socket, &socket->received))
+		datagram_deliver(socket, packet);
+	else
+		packet_free(packet);
 }
 
-static void transmit(struct udp_socket *self, const struct route *route, const struct ip_details *given,
-                     struct packet **packet)
+void udp_receive_error(struct socket *socket, const struct endpoint *destination, int error,
+                       struct packet *packet)
+{
+	struct udp_socket *self = udp_of(socket);
+	const bool wants_errors = self->inet.options.wants_errors[socket->family == LX_AF_INET6];
+	packet->source = inet_show(socket, destination);
+	packet->error = error;
+	if (wants_errors && has_room(socket, &self->refused))
+		packet_queue_append(&self->refused, packet);
+	else
+		packet_free(packet);
+	if (wants_errors || socket->state == SOCKET_CONNECTED) {
+		socket->error = error;
+		socket_wake(socket, LX_POLLERR);
+	}
+}
+
+static int transmit(struct udp_socket *self, const struct route *route, const struct ip_details *given,
+                    struct packet **packet)
 {
 	struct socket *socket = &self->inet.socket;
 	const struct inet_options *options = &self->inet.options;
@@ -120,16 +146,21 @@ static void transmit(struct udp_socket *self, const struct route *route, const s
 	        .traffic_class =
 	                given->traffic_class >= 0 ? given->traffic_class : options->traffic_class[version],
 	};
-	net_count_packet(socket->net, packet_length(*packet));
+	if (!route->is_remote)
+		net_count_packet(socket->net, packet_length(*packet));
 
 	const struct endpoint from = {route->source, self->inet.local.port};
-	struct inet_socket *receiver = inet_find_receiver(socket, &from, &route->destination);
-	if (!receiver) {
-		refuse(self, route, packet);
-	} else if (has_room(&receiver->socket, &receiver->socket.received)) {
-		(*packet)->source = inet_show(&receiver->socket, &from);
-		datagram_deliver(&receiver->socket, TAKE(*packet));
+	struct inet_socket *receiver =
+	        route->is_remote ? NULL : inet_find_receiver(socket, &from, &route->destination);
+	if (receiver) {
+		udp_deliver(&receiver->socket, &from, TAKE(*packet));
+		return 0;
 	}
+	const int error = udp_outside_send(socket, route, (struct bytes){(*packet)->bytes, (*packet)->end});
+	if (error != -ECONNREFUSED)
+		return error;
+	udp_receive_error(socket, &route->destination, error, TAKE(*packet));
+	return 0;
 }
 
 /* A packet of `earlier`, which may be NULL, and all of `io`. */
@@ -168,14 +199,19 @@ static long udp_send(struct socket *socket, struct message *message)
 		return -EPIPE;
 
 	OWNED(packet) *packet = NULL;
+	const struct io start = *message->io;
 	TRY(assemble(earlier, message->io, &route, &packet));
+	self->unfinished_route = route;
 	if (message->flags & LX_MSG_MORE) {
 		self->unfinished = TAKE(packet);
-		self->unfinished_route = route;
-	} else {
-		transmit(self, &route, &message->ip, &packet);
+		return length;
 	}
-	return length;
+	const int error = transmit(self, &route, &message->ip, &packet);
+	if (error == -EAGAIN) {
+		*message->io = start;
+		self->unfinished = TAKE(earlier);
+	}
+	return error < 0 ? error : (long)length;
 }
 
 static long receive_refusal(struct udp_socket *self, struct message *message)
@@ -197,6 +233,7 @@ static long receive_refusal(struct udp_socket *self, struct message *message)
 		                                           0,
 		                                           0,
 		                                           0};
+	note.error.error = -packet->error;
 	const struct socket_address reporter =
 	        inet_show(socket, &(struct endpoint){.address = packet->ip.address});
 	memcpy(note.reporter, reporter.bytes, reporter.length);
@@ -206,7 +243,7 @@ static long receive_refusal(struct udp_socket *self, struct message *message)
 
 	message->flags &= ~(LX_MSG_PEEK | LX_MSG_TRUNC);
 	message->result_flags |= LX_MSG_ERRQUEUE;
-	socket->error = self->refused.count > 1 ? -ECONNREFUSED : 0;
+	socket->error = self->refused.count > 1 ? TAILQ_NEXT(packet, link)->error : 0;
 	return datagram_take(&self->refused, socket, message);
 }
 
@@ -225,7 +262,8 @@ static long udp_receive(struct socket *socket, struct message *message)
 
 static uint32_t udp_poll(struct socket *socket)
 {
-	return datagram_poll(socket) | LX_POLL_WRITABLE |
+	const bool is_writable = !socket->relay || socket->relay->writable;
+	return datagram_poll(socket) | (is_writable ? LX_POLL_WRITABLE : 0) |
 	       (udp_of(socket)->refused.count > 0 ? LX_POLLERR : 0);
 }
 

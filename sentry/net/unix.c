@@ -4,6 +4,7 @@
 #include "base/math.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/kernel/process.h"
+#include "sentry/net/relay.h"
 #include "sentry/net/stream.h"
 
 /* A datagram must be this much smaller than the send buffer. */
@@ -28,6 +29,7 @@ static void unix_init(struct socket *socket)
 
 static void unix_close(struct socket *socket)
 {
+	relay_detach(socket, false);
 	unix_unbind(socket);
 	wait_queue_remove(&unix_of(socket)->peer_room);
 	wait_queue_close(&unix_of(socket)->room);
@@ -75,6 +77,8 @@ static void announce_room(struct socket *socket)
 
 static int unix_shutdown(struct socket *socket, bool reading, bool writing)
 {
+	if (writing && !socket->write_shut && socket->relay)
+		relay_send_end(socket);
 	socket->read_shut |= reading;
 	socket->write_shut |= writing;
 	socket_wake(socket, SOCKET_ALL_EVENTS);
@@ -126,8 +130,10 @@ static int find_listener_with_room(struct task *task, struct socket *socket,
 static int connection_connect(struct task *task, struct socket *socket, const struct socket_address *address)
 {
 	TRY(unix_bind_if_needed(socket));
-	struct socket *listener;
-	TRY(find_listener_with_room(task, socket, address, &listener));
+	struct socket *listener = NULL;
+	const int error = find_listener_with_room(task, socket, address, &listener);
+	if (error < 0)
+		return error == -ECONNREFUSED ? unix_outside_connect(task, socket, address) : error;
 	if (socket->state != SOCKET_IDLE)
 		return socket->state == SOCKET_CONNECTED ? -EISCONN : -EINVAL;
 
@@ -154,6 +160,10 @@ static long byte_stream_send(struct socket *socket, struct message *message)
 		return socket->state == SOCKET_CONNECTED ? -EISCONN : -EOPNOTSUPP;
 	if ((message->flags & LX_MSG_OOB) && message->io->remaining == 0)
 		return -EOPNOTSUPP;
+	if (socket->relay && (message->rights || (message->flags & LX_MSG_OOB)))
+		return -EOPNOTSUPP;
+	if (socket->relay)
+		return socket->write_shut ? -EPIPE : relay_send(socket, message->io);
 	TRY(check_connection_sendable(socket));
 	return stream_send(socket, message);
 }

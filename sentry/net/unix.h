@@ -1,4 +1,5 @@
-/* AF_UNIX. A name leads only to a socket of this sandbox: a host's socket file has none behind it. */
+/* AF_UNIX. A name leads to a socket of this sandbox: a host's socket file is inert unless --socket names it.
+ */
 #pragma once
 
 #include "sentry/net/socket.h"
@@ -27,6 +28,9 @@ static inline struct unix_socket *unix_of(const struct socket *socket)
 
 /* Names, in unix_name.c. */
 
+/* A path ends at its first NUL, which the result includes even if the workload left it out. */
+MUST_CHECK int unix_parse_name(const struct socket_address *address, struct socket_address *out);
+const char *unix_path_of(const struct socket_address *name);
 bool unix_has_name(const struct socket *socket);
 MUST_CHECK int unix_bind(struct task *task, struct socket *socket, const struct socket_address *address);
 /* A socket that asks for credentials gets an abstract name before it first connects or sends. */
@@ -36,3 +40,7 @@ void unix_unbind(struct socket *socket);
  */
 MUST_CHECK int unix_find(struct task *task, const struct socket *from, const struct socket_address *address,
                          struct socket **out);
+
+/* For a name that has no socket inside, in unix_outside.c. May block. */
+MUST_CHECK int unix_outside_connect(struct task *task, struct socket *socket,
+                                    const struct socket_address *address);

@@ -26,8 +26,7 @@ bool unix_has_name(const struct socket *socket)
 	return unix_of(socket)->name.length > PATH_OFFSET;
 }
 
-/* A path ends at its first NUL, which the result includes even if the workload left it out. */
-static int parse_name(const struct socket_address *address, struct socket_address *out)
+int unix_parse_name(const struct socket_address *address, struct socket_address *out)
 {
 	if (address->length <= PATH_OFFSET || address->length > sizeof address->local ||
 	    address->family != LX_AF_UNIX)
@@ -39,7 +38,7 @@ static int parse_name(const struct socket_address *address, struct socket_addres
 	return 0;
 }
 
-static const char *path_of(const struct socket_address *name)
+const char *unix_path_of(const struct socket_address *name)
 {
 	return (const char *)name->bytes + PATH_OFFSET;
 }
@@ -80,12 +79,12 @@ static int bind_path(struct task *task, struct socket *socket, const struct sock
 	const struct inode_creation creation = {
 	        .mode = S_IFSOCK | (socket->file->inode->attributes.mode & LX_S_IRWXUGO)};
 	OWNED(path) path = {0};
-	const int created = path_create(task, LX_AT_FDCWD, path_of(name), &creation, &path);
+	const int created = path_create(task, LX_AT_FDCWD, unix_path_of(name), &creation, &path);
 	TRY(created == -EEXIST ? -EADDRINUSE : created);
 
 	/* Creating may have blocked, so only now are these certain. */
 	if (unix_has_name(socket)) {
-		IGNORE(path_remove(task, LX_AT_FDCWD, path_of(name), 0));
+		IGNORE(path_remove(task, LX_AT_FDCWD, unix_path_of(name), 0));
 		return -EINVAL;
 	}
 	if (path_inode(&path)->socket)
@@ -101,7 +100,7 @@ int unix_bind(struct task *task, struct socket *socket, const struct socket_addr
 	if (address->length == PATH_OFFSET && address->family == LX_AF_UNIX)
 		return unix_has_name(socket) ? 0 : bind_automatic(socket);
 	struct socket_address name;
-	TRY(parse_name(address, &name));
+	TRY(unix_parse_name(address, &name));
 	if (name.local.path[0])
 		return bind_path(task, socket, &name);
 	return unix_has_name(socket) ? -EINVAL : bind_abstract(unix_of(socket), &name);
@@ -130,10 +129,10 @@ int unix_find(struct task *task, const struct socket *from, const struct socket_
               struct socket **out)
 {
 	struct unix_socket key = {.socket.type = from->type};
-	TRY(parse_name(address, &key.name));
+	TRY(unix_parse_name(address, &key.name));
 	struct socket *found;
 	if (key.name.local.path[0])
-		TRY(find_by_path(task, path_of(&key.name), &found));
+		TRY(find_by_path(task, unix_path_of(&key.name), &found));
 	else
 		found = (struct socket *)RB_FIND(abstract_tree, &from->net->abstract_names, &key);
 	if (!found)

@@ -98,8 +98,12 @@ def set_hosts(text=""):
     pathlib.Path("/etc/hosts").write_text("127.0.0.1 localhost\n::1 localhost\n" + text)
 
 
-def enter():
-    """Raises Unavailable where it cannot."""
+def serve_dns():
+    threading.Thread(target=dns.serve_forever, daemon=True).start()
+
+
+def enter(serves_dns=True):
+    """Raises Unavailable where it cannot. A caller that forks calls serve_dns itself, in the child."""
     global dns
     if not shutil.which("ip", path=TOOL_PATH):
         raise Unavailable("iproute2 is not installed")
@@ -119,7 +123,8 @@ def enter():
         del os.environ[name]
     dns = Dns()
     set_hosts()
-    threading.Thread(target=dns.serve_forever, daemon=True).start()
+    if serves_dns:
+        serve_dns()
 
 
 def listener(address, port, backlog=128):
