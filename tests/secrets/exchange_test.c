@@ -157,6 +157,17 @@ static void basic_credentials_are_swapped_both_ways(UNUSED void **state)
 	assert_response(OK "Echo: " BASIC_VALUE " me:" VALUE "\r\n\r\n", OK "Echo: " BASIC_SHOWN " me:" SHOWN "\r\n\r\n");
 }
 
+/* Of "mad", with which the value starts, and of the rest of the value. */
+#define GUESS "bWFk"
+#define VALUE_REST "ZS11cC12YWx1ZS0wMTIzNDU2"
+
+static void basic_credentials_cannot_swallow_the_start_of_an_echo(UNUSED void **state)
+{
+	assert_request(GET "Authorization: Basic " BASIC_SHOWN GUESS "\r\n\r\n", GET "Authorization: Basic " BASIC_VALUE GUESS "\r\n" END);
+	assert_response(OK "\r\n" BASIC_VALUE GUESS " " BASIC_VALUE GUESS VALUE_REST "\n",
+	                OK "\r\n" BASIC_SHOWN GUESS " " BASIC_SHOWN "c2VudHJ5cGxhY2Vob2xkZXJ4eHh4\n");
+}
+
 static void echoes_are_swapped_back_in_every_part(UNUSED void **state)
 {
 	assert_request(GET "\r\n", GET END);
@@ -286,6 +297,7 @@ int main(void)
 	        TEST(a_request_for_another_host_is_not_sent),
 	        TEST(narrowing_holds_however_a_server_reads_the_request),
 	        TEST(basic_credentials_are_swapped_both_ways),
+	        TEST(basic_credentials_cannot_swallow_the_start_of_an_echo),
 	        TEST(echoes_are_swapped_back_in_every_part),
 	        TEST(a_length_is_kept_only_if_no_swap_changes_it),
 	        TEST(pipelined_requests_go_one_at_a_time),

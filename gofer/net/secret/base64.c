@@ -31,3 +31,13 @@ int base64_decode(struct bytes encoded, struct text *out)
 	}
 	return text_status(out);
 }
+
+size_t base64_characters_filled(size_t plain_bytes)
+{
+	return plain_bytes * GROUP_CHARACTERS / GROUP_BYTES;
+}
+
+size_t base64_characters_touched(size_t plain_bytes)
+{
+	return (plain_bytes * GROUP_CHARACTERS + GROUP_BYTES - 1) / GROUP_BYTES;
+}

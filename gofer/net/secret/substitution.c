@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/math.h"
 #include "gofer/net/secret/base64.h"
 
 #define BASIC_SCHEME "Basic "
@@ -16,6 +17,7 @@ struct field_in_request {
 	struct exchange *exchange;
 	const struct http_head *request;
 	struct bytes name;
+	size_t tail_bytes; /* after the last value that was put in; SIZE_MAX before the first */
 };
 
 static enum verdict verdict_of(const struct field_in_request *field, uint32_t secret_index)
@@ -68,7 +70,8 @@ static const uint8_t *placeholder_find(struct bytes text, const char *placeholde
 	return memmem(text.data, text.length, placeholder, strlen(placeholder));
 }
 
-static int placeholders_replace(struct text *text, const char *placeholder, struct bytes value)
+/* Returns how many bytes follow the last one. */
+static long placeholders_replace(struct text *text, const char *placeholder, struct bytes value)
 {
 	OWNED(text) original = *text;
 	*text = (struct text){0};
@@ -84,11 +87,12 @@ static int placeholders_replace(struct text *text, const char *placeholder, stru
 		                      rest.length - offset - strlen(placeholder)};
 	}
 	text_append(text, rest);
-	return text_status(text);
+	TRY(text_status(text));
+	return rest.length;
 }
 
 /* Returns whether it changed `text`. */
-static int secrets_insert(const struct field_in_request *field, struct text *text)
+static int secrets_insert(struct field_in_request *field, struct text *text)
 {
 	const struct secrets_offer *offer = field->exchange->vault->offer;
 	bool changed = false;
@@ -105,36 +109,55 @@ static int secrets_insert(const struct field_in_request *field, struct text *tex
 
 		struct bytes value;
 		TRY(value_release(field->exchange, i, &value));
-		TRY(placeholders_replace(text, secret->placeholder, value));
+		const size_t tail_bytes = TRY(placeholders_replace(text, secret->placeholder, value));
+		field->tail_bytes = MIN(field->tail_bytes, tail_bytes);
 		changed = true;
 	}
 	return changed;
 }
 
-/* Returns whether the value was Basic credentials with a secret in them, and has been appended. */
-static int basic_apply(const struct field_in_request *field, struct bytes value, struct text *out)
+/*
+ * Has an echo of the encoded credentials swapped back exactly. What follows the last value is left out, but for the
+ * colon of an empty password: the workload chose it, and could make it a guess at a value that is echoed next.
+ */
+static int encoded_hold(const struct field_in_request *field, struct bytes credentials, struct bytes hidden,
+                        struct bytes shown, size_t shown_plain_bytes)
 {
-	const size_t scheme_length = strlen(BASIC_SCHEME);
-	if (value.length <= scheme_length ||
-	    !http_text_is((struct bytes){value.data, scheme_length}, BASIC_SCHEME))
+	const size_t tail_bytes = field->tail_bytes;
+	if (tail_bytes > 1 || (tail_bytes == 1 && credentials.data[credentials.length - 1] != ':')) {
+		hidden.length = base64_characters_touched(credentials.length - tail_bytes);
+		shown.length = base64_characters_touched(shown_plain_bytes - tail_bytes);
+	}
+
+	struct exchange *exchange = field->exchange;
+	if (exchange->request.encoded_field_count == EXCHANGE_MAX_ENCODED_FIELDS)
+		return -EMSGSIZE;
+	TRY(swap_hold(&exchange->vault->table, hidden, shown,
+	              &exchange->request.encoded_fields[exchange->request.encoded_field_count]));
+	exchange->request.encoded_field_count++;
+	return 0;
+}
+
+/* Returns whether the value was Basic credentials with a secret in them, and has been appended. */
+static int basic_apply(struct field_in_request *field, struct bytes value, struct text *out)
+{
+	const struct bytes scheme = {value.data, strlen(BASIC_SCHEME)};
+	if (value.length <= scheme.length || !http_text_is(scheme, BASIC_SCHEME))
 		return false;
-	const struct bytes shown = {value.data + scheme_length, value.length - scheme_length};
+	const struct bytes shown = {value.data + scheme.length, value.length - scheme.length};
 	OWNED(text) credentials = {0};
-	if (base64_decode(shown, &credentials) < 0 || !TRY(secrets_insert(field, &credentials)))
+	if (base64_decode(shown, &credentials) < 0)
+		return false;
+	const size_t shown_plain_bytes = credentials.length;
+	if (!TRY(secrets_insert(field, &credentials)))
 		return false;
 
 	OWNED(text) hidden = {0};
 	base64_encode(bytes_of_text(&credentials), &hidden);
 	TRY(text_status(&hidden));
+	TRY(encoded_hold(field, bytes_of_text(&credentials), bytes_of_text(&hidden), shown, shown_plain_bytes));
 
-	struct exchange *exchange = field->exchange;
-	if (exchange->request.encoded_field_count == EXCHANGE_MAX_ENCODED_FIELDS)
-		return -EMSGSIZE;
-	TRY(swap_hold(&exchange->vault->table, bytes_of_text(&hidden), shown,
-	              &exchange->request.encoded_fields[exchange->request.encoded_field_count]));
-	exchange->request.encoded_field_count++;
-
-	text_append(out, (struct bytes){value.data, scheme_length});
+	text_append(out, scheme);
 	text_append(out, bytes_of_text(&hidden));
 	return true;
 }
@@ -142,7 +165,7 @@ static int basic_apply(const struct field_in_request *field, struct bytes value,
 int substitution_apply(struct exchange *exchange, const struct http_head *request,
                        const struct http_field *field, struct text *out)
 {
-	const struct field_in_request place = {exchange, request, field->name};
+	struct field_in_request place = {exchange, request, field->name, SIZE_MAX};
 	if (TRY(basic_apply(&place, field->value, out)))
 		return text_status(out);
 

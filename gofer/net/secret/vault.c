@@ -7,8 +7,6 @@
 
 /* Anything shorter would turn up in unrelated Base64 by chance. */
 #define ENCODED_FORM_MIN_CHARACTERS 8
-#define BITS_PER_BYTE 8
-#define BITS_PER_CHARACTER 6
 
 /* The characters that depend on `plain` alone, where it follows `offset` other bytes in what is encoded. */
 static int encoded_form_append(struct bytes plain, size_t offset, struct text *out)
@@ -21,8 +19,8 @@ static int encoded_form_append(struct bytes plain, size_t offset, struct text *o
 	TRY(text_status(&shifted));
 	TRY(text_status(&encoded));
 
-	const size_t start = (offset * BITS_PER_BYTE + BITS_PER_CHARACTER - 1) / BITS_PER_CHARACTER;
-	const size_t end = shifted.length * BITS_PER_BYTE / BITS_PER_CHARACTER;
+	const size_t start = base64_characters_touched(offset);
+	const size_t end = base64_characters_filled(shifted.length);
 	text_append(out, (struct bytes){bytes_of_text(&encoded).data + start, end - start});
 	return text_status(out);
 }
