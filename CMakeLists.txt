@@ -13,9 +13,11 @@ include(cmake/flags.cmake)
 include(cmake/targets.cmake)
 
 # Not into folders of the same names, since `sentry` there is the program.
-foreach(folder abi base syscall-table platform gofer sentry launcher)
+foreach(folder abi base syscall-table platform gofer sentry launcher runsc-compat)
   add_subdirectory(${folder} objects/${folder})
 endforeach()
+
+include(cmake/packaging.cmake)
 
 if(SENTRY_TESTS)
   enable_testing()

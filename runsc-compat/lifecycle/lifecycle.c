@@ -1,0 +1,83 @@
+#include "runsc-compat/lifecycle/lifecycle.h"
+
+#include <signal.h>
+
+#include "launcher/refuse.h"
+#include "runsc-compat/cli/report.h"
+#include "runsc-compat/spec/seccomp.h"
+
+/* For a container to end in good order, and then for the host to end it. */
+#define ORDERLY_END_MS 2000
+#define FORCED_END_MS 30000
+
+int lifecycle_read_process(struct container *container, struct process_spec *out)
+{
+	TRY(container_load_spec(container));
+	const struct field top = field_top(&container->spec_document);
+	const struct field process = field_member(&top, "process");
+	TRY(process_spec_read(&process, out));
+	out->description.capabilities.are_given = true;
+	return seccomp_profile_compile(&container->spec_document, &out->description.seccomp_program);
+}
+
+static int start_refuse(enum container_status status)
+{
+	if (status == STATUS_RUNNING)
+		return REFUSE("cannot start an already running container");
+	if (status == STATUS_STOPPED)
+		return REFUSE("cannot start a container that has stopped");
+	return REFUSE("cannot start a container in the %s state", container_status_name(status));
+}
+
+static int program_start(struct container *container)
+{
+	const enum container_status status = container_status(container);
+	if (status != STATUS_CREATED)
+		return start_refuse(status);
+	if (lifecycle_run_hooks(container, HOOK_START_CONTAINER) < 0) {
+		lifecycle_kill(container);
+		return -ECHILD;
+	}
+	const int error =
+	        container_request(container, (struct container_request){.kind = REQUEST_START}, NULL);
+	if (error == -EALREADY || error == -ESRCH)
+		return start_refuse(error == -ESRCH ? STATUS_STOPPED : STATUS_RUNNING);
+	if (error == -ETIMEDOUT)
+		return REFUSE("the sandbox does not answer");
+	/* A program that cannot be executed is the container's failure: it says so, and exits with 1. */
+	return 0;
+}
+
+int lifecycle_start(struct container *container)
+{
+	if (!container->record.is_complete)
+		return start_refuse(container_status(container));
+	if (container_lock(container, true) < 0)
+		return REFUSE("container does not exist");
+	const int error = program_start(container);
+	container_unlock(container);
+	TRY(error);
+	return lifecycle_run_hooks(container, HOOK_POSTSTART);
+}
+
+void lifecycle_kill(struct container *container)
+{
+	const struct process_identity stand_in = container->record.stand_in;
+	const struct container_request request = {.kind = REQUEST_SIGNAL, .signal = SIGKILL};
+	/* A stand-in that ends by itself has reaped all that it started. */
+	if (container->record.is_complete && container_request(container, request, NULL) != -ETIMEDOUT &&
+	    process_await(stand_in, ORDERLY_END_MS))
+		return;
+	process_kill(stand_in);
+}
+
+int lifecycle_destroy(struct container *container)
+{
+	lifecycle_kill(container);
+	TRY(cgroup_destroy(&container->record.cgroup));
+	if (!process_await(container->record.stand_in, FORCED_END_MS))
+		return REFUSE("container init still running");
+	if (container->record.stand_in.id || container->record.is_complete)
+		TRY(lifecycle_run_hooks(container, HOOK_POSTSTOP));
+	return container_forget(container);
+}
