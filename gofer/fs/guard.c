@@ -82,13 +82,16 @@ void guard_identify(const struct server *server, const struct gofer_attributes *
 			place->traits |= PLACE_NEW;
 }
 
-void guard_directory_made(struct server *server, struct node *directory)
+void guard_file_made(struct server *server, uint32_t handle, const char *name)
 {
-	if (directory->place.git != GIT_FOLDER || directory->place.traits & PLACE_ANCHORED)
+	struct node *node = &server->nodes[handle];
+	if (name && node_is_in_layer(server, node) && layer_name_is_reserved(name))
+		server->temporaries[server->temporary_count++ % MAX_LAYER_TEMPORARIES] = handle;
+	if (!S_ISDIR(node->type) || node->place.git != GIT_FOLDER || node->place.traits & PLACE_ANCHORED)
 		return;
-	directory->place.traits |= PLACE_NEW;
+	node->place.traits |= PLACE_NEW;
 	server->made_repositories[server->made_count++ % MAX_MADE_REPOSITORIES] =
-	        (struct identity){directory->device, directory->inode};
+	        (struct identity){node->device, node->inode};
 }
 
 static int verdict_enforce(struct server *server, struct entry_name at, enum verdict verdict)
@@ -251,6 +254,20 @@ int guard_prepare_rename(struct server *server, struct entry_name from, struct e
 	if (target.mode)
 		TRY(exchanges ? move_check(server, &target, &source) : removal_check(server, &target));
 	return false;
+}
+
+void guard_finish_rename(struct server *server, struct entry_name from, struct entry_name to)
+{
+	struct gofer_attributes moved;
+	if (!node_is_in_layer(server, to.directory) || !layer_name_is_reserved(from.name) ||
+	    attributes_read(server, to.directory->fd, to.name, &moved) < 0)
+		return;
+	for (uint64_t i = 0; i < MIN(server->temporary_count, MAX_LAYER_TEMPORARIES); i++) {
+		struct node *node = &server->nodes[server->temporaries[i]];
+		if (node->in_use && node->root == to.directory->root && node->device == moved.device &&
+		    node->inode == moved.inode)
+			node->place = guard_place(server, to.directory, to.name);
+	}
 }
 
 int guard_masked_copy(int fd)

@@ -16,8 +16,8 @@ struct place guard_place(const struct server *server, const struct node *directo
 /* Adds what the rules know of this very file, by whatever name it is reached. */
 void guard_identify(const struct server *server, const struct gofer_attributes *attributes,
                     struct place *place);
-/* Notes that the sandbox has made this directory. */
-void guard_directory_made(struct server *server, struct node *directory);
+/* Notes that the sandbox has made the handle's file. `name` may be NULL. */
+void guard_file_made(struct server *server, uint32_t handle, const char *name);
 
 /* For ACT_WRITE, ACT_LABEL and ACT_LEAVE. */
 MUST_CHECK int guard_check_node(struct server *server, const struct node *node, enum act act);
@@ -34,6 +34,9 @@ struct entry_name {
 /* Returns whether the file was replaced by a checked copy, which no descriptor of the Sentry's can change. */
 MUST_CHECK int guard_prepare_rename(struct server *server, struct entry_name from, struct entry_name to,
                                     bool exchanges);
+
+/* A file that enters a layer from a temporary name takes the place of its real one. */
+void guard_finish_rename(struct server *server, struct entry_name from, struct entry_name to);
 
 /* Returns a descriptor of a copy of the file that `fd` has open, without its credentials. */
 MUST_CHECK int guard_masked_copy(int fd);

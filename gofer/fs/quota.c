@@ -20,6 +20,7 @@ struct account {
 	struct identity identity;
 	uint64_t covered_bytes; /* of content: what was there at first, and what has been charged since */
 	uint64_t charged_bytes;
+	bool had_holes; /* which were not paid for */
 };
 
 static int account_compare(const struct account *a, const struct account *b)
@@ -69,7 +70,8 @@ static void account_charge(struct quota *quota, const struct gofer_attributes *f
 		account = quota->spare ? quota->spare : &quota->pool[quota->pool_used++];
 		quota->spare = quota->spare ? quota->spare->next_spare : NULL;
 		*account = (struct account){.identity = {file->device, file->inode},
-		                            .covered_bytes = allocated_bytes(file)};
+		                            .covered_bytes = allocated_bytes(file),
+		                            .had_holes = allocated_bytes(file) < file->size_bytes};
 		RB_INSERT(account_tree, &quota->accounts, account);
 	}
 	account->charged_bytes += bytes;
@@ -197,7 +199,7 @@ void quota_settle_size(struct server *server, int fd)
 		return;
 	const uint64_t freed =
 	        MIN(account->covered_bytes - whole_blocks(file.size_bytes), account->charged_bytes);
-	account->covered_bytes = MIN(whole_blocks(file.size_bytes), allocated_bytes(&file));
+	account->covered_bytes = account->had_holes ? allocated_bytes(&file) : whole_blocks(file.size_bytes);
 	account->charged_bytes -= freed;
 	quota->used_bytes -= freed;
 	quota->has_said_full = false;

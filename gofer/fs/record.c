@@ -49,11 +49,27 @@ static bool path_is_layer_internal(const char *path)
 	return slash && layer_name_is_reserved(slash + 1);
 }
 
-static bool name_is_whiteout(const struct server *server, const struct node *directory, const char *name)
+/* A staged folder's own root comes just before its layer's. */
+static bool host_has_directory(const struct server *server, uint32_t layer, const char *path)
 {
+	const char *top = server->roots[layer].path;
 	struct gofer_attributes attributes;
-	return name && attributes_read(server, directory->fd, name, &attributes) == 0 &&
-	       layer_mode_is_whiteout(attributes.mode);
+	return layer > 0 && strcmp(server->roots[layer - 1].path, top) == 0 && strlen(path) > strlen(top) &&
+	       attributes_read(server, server->nodes[layer - 1].fd, path + strlen(top) + 1, &attributes) ==
+	               0 &&
+	       S_ISDIR(attributes.mode);
+}
+
+/* The copy of one of the host's folders changes nothing. */
+static const char *arrival_action(const struct server *server, const struct change *change, const char *path)
+{
+	struct gofer_attributes file;
+	if (attributes_read(server, change->source->fd, change->source_name ? change->source_name : "",
+	                    &file) < 0)
+		return "write";
+	if (S_ISDIR(file.mode))
+		return host_has_directory(server, change->node->root, path) ? NULL : "mkdir";
+	return layer_mode_is_whiteout(file.mode) ? "remove" : "write";
 }
 
 /*
@@ -73,7 +89,7 @@ static const char *layer_action(const struct server *server, const struct change
 	if (!path_is_layer_internal(source))
 		return change->action;
 	source[0] = '\0';
-	return name_is_whiteout(server, change->source, change->source_name) ? "remove" : "write";
+	return arrival_action(server, change, path);
 }
 
 int record_change(struct server *server, const struct change *change)

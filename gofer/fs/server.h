@@ -13,6 +13,7 @@
 #define MAX_PINNED_FOLDERS 4096
 /* The oldest is forgotten, and then counts as one of the host's. */
 #define MAX_MADE_REPOSITORIES 1024
+#define MAX_LAYER_TEMPORARIES 16
 /* A socket pair of the Gofer's own; see watches_abandon. They take the place of stdin and stdout. */
 #define ABANDON_SENDER_FD 0
 #define ABANDON_RECEIVER_FD 1
@@ -80,6 +81,9 @@ struct server {
 	} linked_files[GUARD_MAX_RULES];
 	uint64_t made_count;
 	struct identity made_repositories[MAX_MADE_REPOSITORIES];
+	/* The newest handles of files that were made in a layer under a reserved name. */
+	uint64_t temporary_count;
+	uint32_t temporaries[MAX_LAYER_TEMPORARIES];
 	struct rules rules;
 
 	struct node nodes[GOFER_MAX_HANDLES];

@@ -68,6 +68,7 @@ static int creation_finish(struct call *call, const struct creation *creation,
 {
 	struct server *server = call->server;
 	const struct node *node = &server->nodes[call->request->new_handle];
+	guard_file_made(server, call->request->new_handle, call->request->name);
 	quota_charge(server, node->fd, creation->cost_bytes);
 	if (server->has_true_owners && node->type == (creation->mode & S_IFMT)) {
 		TRY(owner_set(node, call->request));
@@ -143,7 +144,6 @@ int serve_make_node(struct call *call)
 	TRY(new_name_report(call, &creation));
 
 	call->node = &call->server->nodes[request->new_handle];
-	guard_directory_made(call->server, call->node);
 	if (!(request->flags & GOFER_WATCH_FIRST))
 		return 0;
 	watch_append(call->server, call->node, &call->reply);
@@ -236,9 +236,9 @@ int serve_rename(struct call *call)
 	TRY(name_check_unprotected(server, call->node, request->name));
 	TRY(name_check_unprotected(server, destination, request->other_name));
 	TRY(quota_check(server, 0));
-	const bool is_copy =
-	        TRY(guard_prepare_rename(server, (struct entry_name){call->node, request->name},
-	                                 (struct entry_name){destination, request->other_name}, exchanges));
+	const struct entry_name from = {call->node, request->name};
+	const struct entry_name to = {destination, request->other_name};
+	const bool is_copy = TRY(guard_prepare_rename(server, from, to, exchanges));
 	TRY(record_change(server, &(struct change){.action = exchanges ? "exchange" : "rename",
 	                                           .node = destination,
 	                                           .name = request->other_name,
@@ -251,6 +251,7 @@ int serve_rename(struct call *call)
 	                       (exchanges ? RENAME_EXCHANGE : 0);
 	TRY(host_call(SYS_renameat2, call->node->fd, request->name, destination->fd, request->other_name,
 	              flags));
+	guard_finish_rename(server, from, to);
 	quota_settle_removal(server, &replaced);
 	quota_settle_directory(server, destination->fd, directory_bytes);
 	writer_u8(&call->reply, is_copy);

@@ -4,10 +4,10 @@
 
 #include "base/containers.h"
 #include "launcher/guard/repository.h"
-#include "launcher/options/draft.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "launcher/run/globs.h"
+#include "launcher/run/request.h"
 
 #define MAX_HIDE_GLOBS 256
 #define GLOB_CHARACTERS "*?[\\"
@@ -93,6 +93,22 @@ static int glob_add(struct draft *draft, const struct hide_glob *hidden)
 	return path_glob_add(draft, hidden, glob);
 }
 
+/* By the path that was given, so that no link on the way to it can be changed either. */
+static int policy_seal(const struct draft *draft, const struct protection *protection)
+{
+	const struct option_uses *uses = &CONTAINER_OF(draft, struct request, draft)->uses;
+	for (uint32_t i = 0; draft->current_folder && i < uses->count; i++) {
+		const char *path = uses->each[i].value;
+		if (strcmp(uses->each[i].option->name, "policy") == 0)
+			TRY(protection_add_path(
+			        protection, GUARD_SEAL,
+			        string_pool_printf(draft->pool, "%s/%s",
+			                           path[0] == '/' ? "" : draft->current_folder, path),
+			        NULL));
+	}
+	return protection_add_path(protection, GUARD_SEAL, draft->policy_path, NULL);
+}
+
 static int protection_add(struct draft *draft)
 {
 	const struct container_description *container = &draft->description->container;
@@ -105,7 +121,7 @@ static int protection_add(struct draft *draft)
 	}
 	protection.settings->protects_git = true;
 	if (draft->policy_path)
-		TRY(protection_add_path(&protection, GUARD_SEAL, draft->policy_path, NULL));
+		TRY(policy_seal(draft, &protection));
 	return protection_add_repositories(&protection);
 }
 

@@ -1,11 +1,14 @@
 # The real sentry-gofer against a stand-in Sentry, on hosts that offer it more or less confinement.
-add_executable(gofer_wall stand_in.c wall.c)
-target_link_libraries(gofer_wall syscall_harness gofer_rpc PkgConfig::seccomp)
-target_compile_definitions(gofer_wall PRIVATE GOFER_PATH="$<TARGET_FILE:sentry-gofer>")
-add_dependencies(gofer_wall sentry-gofer)
-foreach(host as_is plain_user no_namespaces no_landlock)
-  add_test(NAME gofer/wall/${host} COMMAND gofer_wall)
-  set_tests_properties(gofer/wall/${host} PROPERTIES LABELS gofer TIMEOUT 120 ENVIRONMENT GOFER_TEST_HOST=${host})
+foreach(subject wall rules)
+  add_executable(gofer_${subject} stand_in.c ${subject}.c)
+  target_link_libraries(gofer_${subject} syscall_harness gofer_rpc PkgConfig::seccomp)
+  target_compile_definitions(gofer_${subject} PRIVATE GOFER_PATH="$<TARGET_FILE:sentry-gofer>")
+  add_dependencies(gofer_${subject} sentry-gofer)
+  foreach(host as_is plain_user no_namespaces no_landlock)
+    add_test(NAME gofer/${subject}/${host} COMMAND gofer_${subject})
+    set_tests_properties(gofer/${subject}/${host} PROPERTIES LABELS gofer TIMEOUT 120
+                                                             ENVIRONMENT GOFER_TEST_HOST=${host})
+  endforeach()
 endforeach()
 
 add_test(NAME gofer/sharing COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/sharing_test.py)

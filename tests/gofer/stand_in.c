@@ -15,7 +15,7 @@
 #include "tests/syscalls/harness.h"
 
 #define NOBODY 65534
-#define MAX_ROOTS 8
+#define MAX_ARGUMENTS 16
 
 struct reader reply;
 int reply_fd = -1;
@@ -58,12 +58,21 @@ static _Noreturn void gofer_execute(const char *const roots[], int socket, bool 
 {
 	char folder[PATH_MAX];
 	assert_non_null(getcwd(folder, sizeof folder));
-	char *arguments[MAX_ROOTS + 2] = {GOFER_PROGRAM};
-	for (size_t i = 0; roots[i]; i++)
-		OK(asprintf(&arguments[i + 1], "%.2s%s/%s", roots[i], folder, roots[i] + 2));
+	char *arguments[MAX_ARGUMENTS + 2] = {GOFER_PROGRAM};
+	for (size_t i = 0; roots[i]; i++) {
+		const char *colon = strchr(roots[i], ':');
+		if (colon && colon[1] != '*')
+			OK(asprintf(&arguments[i + 1], "%.*s:%s/%s", (int)(colon - roots[i]), roots[i],
+			            folder, colon + 1));
+		else
+			arguments[i + 1] = (char *)roots[i];
+	}
 
-	const int executable = OK(fcntl(program, F_DUPFD_CLOEXEC, GOFER_SOCKET_FD + 1));
-	OK(dup2(OK(fcntl(socket, F_DUPFD_CLOEXEC, GOFER_SOCKET_FD + 1)), GOFER_SOCKET_FD));
+	const int executable = OK(fcntl(program, F_DUPFD_CLOEXEC, GOFER_AUDIT_FD + 1));
+	OK(dup2(OK(fcntl(socket, F_DUPFD_CLOEXEC, GOFER_AUDIT_FD + 1)), GOFER_SOCKET_FD));
+	const int log = open(STAND_IN_LOG, O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (log >= 0)
+		OK(dup2(OK(fcntl(log, F_DUPFD_CLOEXEC, GOFER_AUDIT_FD + 1)), GOFER_AUDIT_FD));
 	calls_refuse(bare || host_is("no_namespaces"), bare || host_is("no_landlock"));
 	OK(fexecve(executable, arguments, (char *[]){NULL}));
 	abort();

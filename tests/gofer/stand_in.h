@@ -12,7 +12,11 @@
 void host_prepare(void);
 bool host_is(const char *name);
 
-/* Each root is "ACCESS:NAME", with a name in the test's folder; NULL ends them. Returns the Gofer's process.
+/* In the test's folder. If it exists, it is the Gofer's audit log. */
+#define STAND_IN_LOG "audit"
+
+/* Each root is "ACCESS:NAME", with a name in the test's folder; NULL ends them. Options may come first; a
+ * rule's path is in the test's folder too, unless it starts with '*'. Returns the Gofer's process.
  */
 pid_t gofer_start(const char *const roots[]);
 /* The same, but true only if it greets, and with all confinement refused if `bare`. */
