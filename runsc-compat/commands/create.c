@@ -49,7 +49,7 @@ int command_create(struct invocation *invocation)
 	struct create_request request = {.is_detached = true};
 	TRY(request_parse(invocation, &request, NULL));
 	OWNED(container) container = container_named(invocation->runtime, invocation->words[0]);
-	OWNED(stand_in) stand_in = stand_in_none();
+	OWNED(stand_in_child) stand_in = stand_in_child_none();
 	return lifecycle_create(&container, &request, &stand_in);
 }
 
@@ -64,7 +64,7 @@ static void container_discard(struct container *container)
 
 int container_launch(struct container *container, const struct create_request *request, bool is_kept)
 {
-	OWNED(stand_in) stand_in = stand_in_none();
+	OWNED(stand_in_child) stand_in = stand_in_child_none();
 	TRY(lifecycle_create(container, request, &stand_in));
 	OWNED(host_fd) signals = {request->is_detached ? -1 : foreground_capture()};
 	const int error =

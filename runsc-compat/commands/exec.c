@@ -170,7 +170,7 @@ static int process_launch(const struct exec_flags *given, struct container *cont
 	                                   .process = process,
 	                                   .joins_cgroup = true,
 	                                   .console_socket = given->console_socket};
-	OWNED(stand_in) stand_in = stand_in_none();
+	OWNED(stand_in_child) stand_in = stand_in_child_none();
 	TRY(stand_in_fork(&stand_in, &plan));
 	OWNED(host_fd) signals = {given->is_detached ? -1 : TRY(foreground_capture())};
 	int error = stand_in_boot(&stand_in, &plan);

@@ -160,7 +160,7 @@ static int scope_start(struct creation *creation, pid_t stand_in)
 	return cgroup_join(cgroup, stand_in);
 }
 
-static int stand_in_start(struct creation *creation, struct stand_in *stand_in)
+static int stand_in_start(struct creation *creation, struct stand_in_child *stand_in)
 {
 	struct container *container = creation->container;
 	const struct stand_in_plan plan = {
@@ -183,7 +183,7 @@ static int stand_in_start(struct creation *creation, struct stand_in *stand_in)
 	return stand_in_boot(stand_in, &plan);
 }
 
-static int container_build(struct creation *creation, struct stand_in *stand_in)
+static int container_build(struct creation *creation, struct stand_in_child *stand_in)
 {
 	struct container *container = creation->container;
 	record_begin(creation);
@@ -205,7 +205,7 @@ static int container_build(struct creation *creation, struct stand_in *stand_in)
 }
 
 int lifecycle_create(struct container *container, const struct create_request *request,
-                     struct stand_in *stand_in)
+                     struct stand_in_child *stand_in)
 {
 	OWNED(creation) creation = {
 	        .container = container, .request = request, .pod = pod_choice_none(container->runtime)};

@@ -14,7 +14,7 @@ struct create_request {
 
 /* A failure leaves nothing behind. */
 MUST_CHECK int lifecycle_create(struct container *container, const struct create_request *request,
-                                struct stand_in *stand_in);
+                                struct stand_in_child *stand_in);
 MUST_CHECK int lifecycle_start(struct container *container);
 /* The container is locked, and may be in any state. */
 MUST_CHECK int lifecycle_destroy(struct container *container);

@@ -36,7 +36,7 @@ int foreground_capture(void)
 	return fd < 0 ? REFUSE("cannot watch for signals: %s", error_text(-errno)) : fd;
 }
 
-static void signal_pass(const struct stand_in *stand_in, int signal_fd)
+static void signal_pass(const struct stand_in_child *stand_in, int signal_fd)
 {
 	struct signalfd_siginfo info;
 	if (read(signal_fd, &info, sizeof info) != sizeof info || info.ssi_signo == SIGCHLD ||
@@ -75,7 +75,7 @@ static bool output_copy(struct relay *relay)
 	return length > 0;
 }
 
-static void events_serve(const struct stand_in *stand_in, int signal_fd, struct relay *relay)
+static void events_serve(const struct stand_in_child *stand_in, int signal_fd, struct relay *relay)
 {
 	const bool wants_keys = relay->master >= 0 && !relay->keys_have_ended && relay->waiting.length == 0;
 	struct pollfd watches[WATCH_COUNT] = {
@@ -95,7 +95,7 @@ static void events_serve(const struct stand_in *stand_in, int signal_fd, struct 
 		output_copy(relay);
 }
 
-int foreground_wait(struct stand_in *stand_in, int signal_fd)
+int foreground_wait(struct stand_in_child *stand_in, int signal_fd)
 {
 	struct relay relay = {.master = stand_in->console.master.number};
 	if (relay.master >= 0) {

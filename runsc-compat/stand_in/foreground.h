@@ -7,4 +7,4 @@
 MUST_CHECK int foreground_capture(void);
 
 /* Passes on signals, and relays the terminal if there is one. Reaps the stand-in, and returns its status. */
-int foreground_wait(struct stand_in *stand_in, int signal_fd);
+int foreground_wait(struct stand_in_child *stand_in, int signal_fd);

@@ -18,12 +18,12 @@
 #define PID_FILE_MODE 0644
 #define ABANDON_PATIENCE_MS 10000
 
-struct stand_in stand_in_none(void)
+struct stand_in_child stand_in_child_none(void)
 {
-	return (struct stand_in){.channel = {-1}, .console = console_none()};
+	return (struct stand_in_child){.channel = {-1}, .console = console_none()};
 }
 
-void stand_in_cleanup(struct stand_in *stand_in)
+void stand_in_child_cleanup(struct stand_in_child *stand_in)
 {
 	host_fd_cleanup(&stand_in->channel);
 	console_cleanup(&stand_in->console);
@@ -51,7 +51,7 @@ int stand_in_check_descriptors(uint32_t count)
 	return 0;
 }
 
-int stand_in_fork(struct stand_in *stand_in, const struct stand_in_plan *plan)
+int stand_in_fork(struct stand_in_child *stand_in, const struct stand_in_plan *plan)
 {
 	if (plan->process->has_terminal)
 		TRY(console_open(&stand_in->console, plan->process));
@@ -77,7 +77,7 @@ int stand_in_fork(struct stand_in *stand_in, const struct stand_in_plan *plan)
 	return 0;
 }
 
-static int proceed(const struct stand_in *stand_in)
+static int proceed(const struct stand_in_child *stand_in)
 {
 	return message_send(stand_in->channel.number, (struct bytes){&(uint8_t){CHANNEL_PROCEED}, 1}, -1, 0);
 }
@@ -89,7 +89,7 @@ static int silent_end_explain(const struct stand_in_plan *plan)
 	return REFUSE("the sandbox ended before the process could start; its stderr may say why");
 }
 
-int stand_in_boot(struct stand_in *stand_in, const struct stand_in_plan *plan)
+int stand_in_boot(struct stand_in_child *stand_in, const struct stand_in_plan *plan)
 {
 	bool is_explained = false;
 	IGNORE(proceed(stand_in));
@@ -113,7 +113,7 @@ int stand_in_boot(struct stand_in *stand_in, const struct stand_in_plan *plan)
 	}
 }
 
-int stand_in_release(struct stand_in *stand_in, const char *pid_file)
+int stand_in_release(struct stand_in_child *stand_in, const char *pid_file)
 {
 	char number[sizeof "-2147483648"];
 	snprintf(number, sizeof number, "%d", stand_in->id);
@@ -127,7 +127,7 @@ int stand_in_release(struct stand_in *stand_in, const char *pid_file)
 	return 0;
 }
 
-void stand_in_abandon(struct stand_in *stand_in)
+void stand_in_abandon(struct stand_in_child *stand_in)
 {
 	struct process_identity process;
 	host_close(host_fd_take(&stand_in->channel));

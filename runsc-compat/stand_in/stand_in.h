@@ -27,22 +27,22 @@ struct stand_in_plan {
 	const char *console_socket;
 };
 
-struct stand_in {
+struct stand_in_child {
 	pid_t id;
 	struct host_fd channel;
 	struct console console; /* it has a master if the command is to relay */
 };
 
-struct stand_in stand_in_none(void);
-void stand_in_cleanup(struct stand_in *stand_in);
+struct stand_in_child stand_in_child_none(void);
+void stand_in_child_cleanup(struct stand_in_child *stand_in);
 
 /* The steps, in order. Each explains a failure. After the first, the process exists and waits. */
-MUST_CHECK int stand_in_fork(struct stand_in *stand_in, const struct stand_in_plan *plan);
+MUST_CHECK int stand_in_fork(struct stand_in_child *stand_in, const struct stand_in_plan *plan);
 /* Returns once the process inside is created, or has been executed if it does not await a start. */
-MUST_CHECK int stand_in_boot(struct stand_in *stand_in, const struct stand_in_plan *plan);
-MUST_CHECK int stand_in_release(struct stand_in *stand_in, const char *pid_file);
+MUST_CHECK int stand_in_boot(struct stand_in_child *stand_in, const struct stand_in_plan *plan);
+MUST_CHECK int stand_in_release(struct stand_in_child *stand_in, const char *pid_file);
 /* In place of the rest: ends it, and reaps it. */
-void stand_in_abandon(struct stand_in *stand_in);
+void stand_in_abandon(struct stand_in_child *stand_in);
 
 /* Refuses a terminal that nobody would hold, and a socket that would get none. */
 MUST_CHECK int stand_in_check_console(const struct process_spec *process, const char *console_socket,
