@@ -12,6 +12,7 @@
 #include "sentry/fs/gofer/listing.h"
 #include "sentry/fs/gofer/shadow.h"
 #include "sentry/mm/memory_object.h"
+#include "sentry/mm/transfer.h"
 
 #define MAX_IDLE_READERS 1024
 /* Idle readers get at most this part of the Sentry's descriptors. */
@@ -300,6 +301,12 @@ static struct memory_object *content_of(const struct file *file)
 /* A write is not sliced like this, since no other write may land in the middle of it. */
 static long regular_read(struct file *file, struct io *io, int64_t offset)
 {
+	if (!gofer_inode_of(file->inode)->shadow &&
+	    file->inode->attributes.size - offset >= (int64_t)io->remaining) {
+		const long count = mm_transfer(io, PLATFORM_FROM_FILE, fd_of(file), offset);
+		if (count != -ENOTSUP)
+			return count;
+	}
 	for (long total = 0;;) {
 		const size_t later = io->remaining - MIN(io->remaining, READ_SLICE_BYTES);
 		io->remaining -= later;
@@ -330,12 +337,22 @@ static void content_change_end(struct gofer_inode *node)
 		coherence_discount_on(node, LX_IN_MODIFY);
 }
 
+static long content_write(struct file *file, struct io *io, int64_t offset)
+{
+	struct gofer_inode *node = gofer_inode_of(file->inode);
+	if (writes_are_counted(node))
+		return counted_write(node, io, offset);
+	const long written = coherence_is_observed(node)
+	                             ? -ENOTSUP
+	                             : mm_transfer(io, PLATFORM_TO_FILE, fd_of(file), offset);
+	return written == -ENOTSUP ? io_write_host(io, fd_of(file), offset, true) : written;
+}
+
 static long regular_write(struct file *file, struct io *io, int64_t offset)
 {
 	struct gofer_inode *node = gofer_inode_of(file->inode);
 	content_change_begin(node);
-	const long written = TRY(writes_are_counted(node) ? counted_write(node, io, offset)
-	                                                  : io_write_host(io, fd_of(file), offset, true));
+	const long written = TRY(content_write(file, io, offset));
 	file->inode->attributes.size = MAX(file->inode->attributes.size, add_saturating(offset, written));
 	content_change_end(node);
 	return written;
