@@ -14,32 +14,32 @@
 
 #define EXIT_UNKNOWN_COMMAND 3
 
-static int command_unsupported(struct invocation *invocation)
+static int unsupported_command(struct invocation *invocation)
 {
 	return REFUSE("%s is not supported by " RUNTIME_NAME, invocation->command->name);
 }
 
 static const struct command commands[] = {
-        {"create", "ID", "Make a container from a bundle.", command_create, 1, 1},
-        {"start", "ID", "Start a container that has been made.", command_start, 1, 1},
-        {"run", "ID", "Make a container, start it, wait for it and delete it.", command_run, 1, 1},
-        {"state", "ID", "Print a container's state.", command_state, 1, 1},
-        {"kill", "ID [SIGNAL]", "Send a signal, by default SIGTERM.", command_kill, 1, 2},
-        {"delete", "ID", "Remove all that is left of a container.", command_delete, 1, 1},
-        {"list", "", "List the containers.", command_list, 0, 0},
-        {"ps", "ID", "List a container's processes.", command_ps, 1, OPERANDS_ANY},
-        {"exec", "ID [COMMAND...]", "Run another process in a container.", command_exec, 1, OPERANDS_ANY},
-        {"pause", "ID", "Suspend a container.", command_pause, 1, 1},
-        {"resume", "ID", "Let it go on.", command_resume, 1, 1},
-        {"update", "ID", "Change a container's resources.", command_update, 1, 1},
-        {"events", "ID", "Print statistics and OOM kills.", command_events, 1, 1},
-        {"wait", "ID", "Wait for a container to end, and print its exit status.", command_wait, 1, 1},
-        {"do", "COMMAND...", "Run a command in a throw-away copy of the host's root.", command_do, 1,
+        {"create", "ID", "Make a container from a bundle.", create_command, 1, 1},
+        {"start", "ID", "Start a container that has been made.", start_command, 1, 1},
+        {"run", "ID", "Make a container, start it, wait for it and delete it.", run_command, 1, 1},
+        {"state", "ID", "Print a container's state.", state_command, 1, 1},
+        {"kill", "ID [SIGNAL]", "Send a signal, by default SIGTERM.", kill_command, 1, 2},
+        {"delete", "ID", "Remove all that is left of a container.", delete_command, 1, 1},
+        {"list", "", "List the containers.", list_command, 0, 0},
+        {"ps", "ID", "List a container's processes.", ps_command, 1, OPERANDS_ANY},
+        {"exec", "ID [COMMAND...]", "Run another process in a container.", exec_command, 1, OPERANDS_ANY},
+        {"pause", "ID", "Suspend a container.", pause_command, 1, 1},
+        {"resume", "ID", "Let it go on.", resume_command, 1, 1},
+        {"update", "ID", "Change a container's resources.", update_command, 1, 1},
+        {"events", "ID", "Print statistics and OOM kills.", events_command, 1, 1},
+        {"wait", "ID", "Wait for a container to end, and print its exit status.", wait_command, 1, 1},
+        {"do", "COMMAND...", "Run a command in a throw-away copy of the host's root.", do_command, 1,
          OPERANDS_ANY},
-        {"spec", "[COMMAND...]", "Write a config.json.", command_spec, 0, OPERANDS_ANY},
-        {"features", "", "Print what is supported.", command_features, 0, 0},
-        {.name = "checkpoint", .run = command_unsupported},
-        {.name = "restore", .run = command_unsupported},
+        {"spec", "[COMMAND...]", "Write a config.json.", spec_command, 0, OPERANDS_ANY},
+        {"features", "", "Print what is supported.", features_command, 0, 0},
+        {.name = "checkpoint", .run = unsupported_command},
+        {.name = "restore", .run = unsupported_command},
         {0},
 };
 

@@ -58,15 +58,15 @@ static void controllers_enable(int parent)
 	                                     "+pids", "+hugetlb", "+misc"};
 	OWNED(text) available = {0};
 	OWNED(text) enabled = {0};
-	if (file_read(parent, "cgroup.controllers", CONTROL_FILE_MAX_BYTES, &available) < 0 ||
-	    file_read(parent, "cgroup.subtree_control", CONTROL_FILE_MAX_BYTES, &enabled) < 0 ||
+	if (file_read_whole(parent, "cgroup.controllers", CONTROL_FILE_MAX_BYTES, &available) < 0 ||
+	    file_read_whole(parent, "cgroup.subtree_control", CONTROL_FILE_MAX_BYTES, &enabled) < 0 ||
 	    strcmp(text_string(&available), text_string(&enabled)) == 0)
 		return;
 	/* Where there are processes, enabling only some would turn the parent into a domain of threads. */
 	OWNED(text) members = {0};
 	const bool is_root = faccessat(parent, "cgroup.type", F_OK, 0) < 0;
 	if (!is_root &&
-	    (file_read(parent, "cgroup.procs", CONTROL_FILE_MAX_BYTES, &members) < 0 || members.length))
+	    (file_read_whole(parent, "cgroup.procs", CONTROL_FILE_MAX_BYTES, &members) < 0 || members.length))
 		return;
 	for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
 		IGNORE(file_set(parent, "cgroup.subtree_control", wanted[i]));
@@ -79,10 +79,10 @@ static int cpuset_inherit(int parent, int child)
 	for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
 		OWNED(text) own = {0};
 		OWNED(text) inherited = {0};
-		TRY(file_read(child, files[i], CONTROL_FILE_MAX_BYTES, &own));
+		TRY(file_read_whole(child, files[i], CONTROL_FILE_MAX_BYTES, &own));
 		if (own.length > strlen("\n"))
 			continue;
-		TRY(file_read(parent, files[i], CONTROL_FILE_MAX_BYTES, &inherited));
+		TRY(file_read_whole(parent, files[i], CONTROL_FILE_MAX_BYTES, &inherited));
 		TRY(file_set(child, files[i], text_string(&inherited)));
 	}
 	return 0;

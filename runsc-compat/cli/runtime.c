@@ -115,7 +115,7 @@ static int config_parse(struct runtime *runtime, const char *named)
 {
 	const char *path = named ? named : RUNTIME_CONFIG_PATH;
 	OWNED(text) contents = {0};
-	int error = file_read(AT_FDCWD, path, CONFIG_MAX_BYTES, &contents);
+	int error = file_read_whole(AT_FDCWD, path, CONFIG_MAX_BYTES, &contents);
 	if (error < 0)
 		return error == -ENOENT && !named ? 0 : REFUSE("cannot read %s: %s", path, error_text(error));
 	if (strlen(text_string(&contents)) != contents.length)

@@ -15,7 +15,7 @@
 #define LOCK_RETRY_MS 5
 #define EXIT_FILE_MAX_BYTES 16
 
-int command_start(struct invocation *invocation)
+int start_command(struct invocation *invocation)
 {
 	OWNED(container) container = container_named(invocation->runtime, NULL);
 	TRY(invocation_open(invocation, NULL, &container));
@@ -36,7 +36,7 @@ static int signal_parse(const char *text)
 	return REFUSE("unknown signal \"%s\"", text);
 }
 
-int command_kill(struct invocation *invocation)
+int kill_command(struct invocation *invocation)
 {
 	bool to_all = false;
 	const struct flag flags[] = {{"all", FLAG_SWITCH, &to_all, "signal each of its processes", 'a'}, {0}};
@@ -49,13 +49,13 @@ int command_kill(struct invocation *invocation)
 	const int error = container_request(&container, request, NULL);
 	/* Nothing that a workload does to its sandbox may hold off SIGKILL. */
 	if (error < 0 && error != -ESRCH && request.signal == SIGKILL)
-		process_kill(container.record.stand_in);
+		process_end(container.record.stand_in);
 	else if (error < 0 && !(error == -ESRCH && to_all))
 		return request_refuse(error);
 	return EXIT_SUCCESS;
 }
 
-int command_pause(struct invocation *invocation)
+int pause_command(struct invocation *invocation)
 {
 	OWNED(container) container = container_named(invocation->runtime, NULL);
 	TRY(invocation_open(invocation, NULL, &container));
@@ -67,7 +67,7 @@ int command_pause(struct invocation *invocation)
 	return error < 0 ? request_refuse(error) : EXIT_SUCCESS;
 }
 
-int command_resume(struct invocation *invocation)
+int resume_command(struct invocation *invocation)
 {
 	OWNED(container) container = container_named(invocation->runtime, NULL);
 	TRY(invocation_open(invocation, NULL, &container));
@@ -83,7 +83,7 @@ static int lock_by_force(struct container *container)
 {
 	int error;
 	while ((error = container_lock(container, false)) == -EWOULDBLOCK) {
-		if (container_find(container) == 0)
+		if (container_look_up(container) == 0)
 			lifecycle_kill(container);
 		poll(NULL, 0, LOCK_RETRY_MS);
 	}
@@ -92,13 +92,13 @@ static int lock_by_force(struct container *container)
 
 static int container_delete(struct container *container, bool by_force)
 {
-	int error = container_find(container);
+	int error = container_look_up(container);
 	if (container->folder.number < 0 || error == RECORD_TOO_NEW ||
 	    (error < 0 && error != -ENOENT && !by_force))
 		return error;
 	TRY(by_force ? lock_by_force(container) : container_lock(container, true));
 
-	error = container_find(container);
+	error = container_look_up(container);
 	if (error == -ENOENT || (error < 0 && by_force)) {
 		TRY(container_forget(container));
 		return -ENOENT;
@@ -111,7 +111,7 @@ static int container_delete(struct container *container, bool by_force)
 	return lifecycle_destroy(container);
 }
 
-int command_delete(struct invocation *invocation)
+int delete_command(struct invocation *invocation)
 {
 	bool by_force = false;
 	const struct flag flags[] = {{"force", FLAG_SWITCH, &by_force, "kill it first, if it runs", 'f'},
@@ -138,7 +138,7 @@ static int exit_status_await(const struct container *container)
 	                                                     : STATUS_KILLED;
 }
 
-int command_wait(struct invocation *invocation)
+int wait_command(struct invocation *invocation)
 {
 	const char *pid = "-1";
 	const struct flag flags[] = {

@@ -44,7 +44,7 @@ static int request_parse(struct invocation *invocation, struct create_request *r
 	return 0;
 }
 
-int command_create(struct invocation *invocation)
+int create_command(struct invocation *invocation)
 {
 	struct create_request request = {.is_detached = true};
 	TRY(request_parse(invocation, &request, NULL));
@@ -78,7 +78,7 @@ int container_launch(struct container *container, const struct create_request *r
 	return status;
 }
 
-int command_run(struct invocation *invocation)
+int run_command(struct invocation *invocation)
 {
 	struct create_request request = {0};
 	bool is_kept = false;

@@ -28,7 +28,7 @@ static int spec_write(const char *path, json_object *spec)
 	return error < 0 ? REFUSE("cannot write %s: %s", path, error_text(error)) : EXIT_SUCCESS;
 }
 
-int command_spec(struct invocation *invocation)
+int spec_command(struct invocation *invocation)
 {
 	const char *bundle = NULL;
 	bool is_rootless = false;
@@ -80,7 +80,7 @@ static void linux_features_add(json_object *system)
 	output_bool(output_object(output_object(system, "mountExtensions"), "idmap"), "enabled", false);
 }
 
-int command_features(struct invocation *invocation)
+int features_command(struct invocation *invocation)
 {
 	TRY(invocation_parse(invocation, NULL));
 	OWNED(json_object) *features = output_new_object();

@@ -73,7 +73,7 @@ static int spec_fill(json_object *spec, struct invocation *invocation, const str
 	return ranges_add(spec, "gidMappings", &given->group_ranges, &runtime->pool);
 }
 
-int command_do(struct invocation *invocation)
+int do_command(struct invocation *invocation)
 {
 	struct do_flags given = {.root = "/", .forces_overlay = true};
 	const struct flag flags[] = {

@@ -113,7 +113,7 @@ static int events_follow(struct container *container, int interval_ms, uint64_t 
 	return EXIT_SUCCESS;
 }
 
-int command_events(struct invocation *invocation)
+int events_command(struct invocation *invocation)
 {
 	const char *interval = "5s";
 	bool only_once = false;

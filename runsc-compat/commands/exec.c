@@ -198,7 +198,7 @@ static int exec_run(struct invocation *invocation)
 	return process_launch(&given, &container, &process);
 }
 
-int command_exec(struct invocation *invocation)
+int exec_command(struct invocation *invocation)
 {
 	const int result = exec_run(invocation);
 	return result < 0 && result != FLAGS_HELP ? EXIT_EXEC_FAILURE : result;

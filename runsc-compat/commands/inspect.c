@@ -21,7 +21,7 @@ static int state_fill(struct container *container, const char *owner, json_objec
 	return 0;
 }
 
-int command_state(struct invocation *invocation)
+int state_command(struct invocation *invocation)
 {
 	OWNED(container) container = container_named(invocation->runtime, NULL);
 	TRY(invocation_open(invocation, NULL, &container));
@@ -60,7 +60,7 @@ static int states_print(json_object *states, bool only_ids)
 	return output_table(&rows);
 }
 
-int command_list(struct invocation *invocation)
+int list_command(struct invocation *invocation)
 {
 	const char *format = "table";
 	bool only_ids = false;
@@ -116,7 +116,7 @@ static int processes_print(struct container *container)
 	return output_table(&rows);
 }
 
-int command_ps(struct invocation *invocation)
+int ps_command(struct invocation *invocation)
 {
 	const char *format = "table";
 	const struct flag flags[] = {

@@ -118,7 +118,7 @@ static int resources_update(struct container *container, const struct resources 
 	return error < 0 ? request_refuse(error) : EXIT_SUCCESS;
 }
 
-int command_update(struct invocation *invocation)
+int update_command(struct invocation *invocation)
 {
 	OWNED(container) container = container_named(invocation->runtime, NULL);
 	OWNED(document) document = {0};

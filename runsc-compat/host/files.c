@@ -25,7 +25,7 @@ int stream_read(int fd, size_t max_bytes, struct text *contents)
 	return -EFBIG;
 }
 
-int file_read(int folder, const char *path, size_t max_bytes, struct text *contents)
+int file_read_whole(int folder, const char *path, size_t max_bytes, struct text *contents)
 {
 	OWNED(host_fd) file = {TRY(host_call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NOCTTY))};
 	return stream_read(file.number, max_bytes, contents);

@@ -7,7 +7,7 @@
 
 /* Each appends up to the end, and fails with -EFBIG past `max_bytes`. `folder` may be AT_FDCWD. */
 MUST_CHECK int stream_read(int fd, size_t max_bytes, struct text *contents);
-MUST_CHECK int file_read(int folder, const char *path, size_t max_bytes, struct text *contents);
+MUST_CHECK int file_read_whole(int folder, const char *path, size_t max_bytes, struct text *contents);
 
 MUST_CHECK int stream_write(int fd, struct bytes bytes);
 /* One write to a file that exists, as the kernel's control files want. */

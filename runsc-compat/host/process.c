@@ -53,7 +53,7 @@ bool process_await(struct process_identity process, int timeout_ms)
 	return pidfd.number < 0 || pidfd_has_ended(pidfd.number, timeout_ms);
 }
 
-void process_kill(struct process_identity process)
+void process_end(struct process_identity process)
 {
 	OWNED(host_fd) pidfd = {process_open(process)};
 	if (pidfd.number >= 0)

@@ -19,7 +19,7 @@ MUST_CHECK int process_open(struct process_identity process);
 bool process_is_alive(struct process_identity process);
 /* Whether the process has ended within the time. */
 bool process_await(struct process_identity process, int timeout_ms);
-void process_kill(struct process_identity process);
+void process_end(struct process_identity process);
 
 /* Whether the caller lacks root's rights over the host: it is another user, or in a user namespace. */
 bool caller_is_rootless(void);

@@ -43,7 +43,7 @@ static int spec_load(struct creation *creation)
 		text_append(&creation->spec_text, bytes_of_string(request->own_spec));
 	const int error = request->own_spec
 	                          ? text_status(&creation->spec_text)
-	                          : file_read(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &creation->spec_text);
+	                          : file_read_whole(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &creation->spec_text);
 	if (error == -ENOENT)
 		return REFUSE("JSON specification file " SPEC_FILE " not found in %s", request->bundle);
 	if (error < 0)

@@ -40,7 +40,7 @@ static int hook_run_inside(const void *context)
 	TRY(sandbox_attach(container_socket(container), &description,
 	                   &(struct attach_options){.is_for_engine = true}, &outcome));
 	if (outcome.failed_to_boot)
-		boot_failure_explain(&description, outcome.failure);
+		boot_failure_report(&description, outcome.failure);
 	return outcome.failed_to_boot ? -ECHILD : outcome.status;
 }
 

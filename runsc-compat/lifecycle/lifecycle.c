@@ -68,7 +68,7 @@ void lifecycle_kill(struct container *container)
 	if (container->record.is_complete && container_request(container, request, NULL) != -ETIMEDOUT &&
 	    process_await(stand_in, ORDERLY_END_MS))
 		return;
-	process_kill(stand_in);
+	process_end(stand_in);
 }
 
 int lifecycle_destroy(struct container *container)

@@ -71,7 +71,7 @@ static int host_open(struct pod_choice *choice, const char *id)
 {
 	choice->host.id = id;
 	choice->joins_sandbox = true;
-	const int error = container_find(&choice->host);
+	const int error = container_look_up(&choice->host);
 	if (error < 0)
 		return error == -ENOENT ? REFUSE("the pod's sandbox %s does not exist", id) : error;
 	if (strcmp(choice->host.record.sandbox_id, id) != 0)

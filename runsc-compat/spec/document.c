@@ -60,7 +60,7 @@ int document_load(struct document *document, const char *path)
 	const char *name = string_pool_printf(&document->strings, "%s", is_stdin ? "stdin" : path);
 	OWNED(text) text = {0};
 	const int error = is_stdin ? stream_read(STDIN_FILENO, DOCUMENT_MAX_BYTES, &text)
-	                           : file_read(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &text);
+	                           : file_read_whole(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &text);
 	if (error < 0)
 		return REFUSE("cannot read %s: %s", name, error_text(error));
 	return document_parse(document, name, (struct bytes){(const uint8_t *)text.data, text.length});

@@ -44,7 +44,7 @@ static void container_explain(int error, const char *cause)
 	                                 : cause);
 }
 
-void boot_failure_explain(const struct description *description, struct control_message failure)
+void boot_failure_report(const struct description *description, struct control_message failure)
 {
 	const struct container_description *container = &description->container;
 	const uint32_t index = failure.subject;

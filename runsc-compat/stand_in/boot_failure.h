@@ -5,4 +5,4 @@
 #include "sentry/boot/control.h"
 #include "sentry/boot/description.h"
 
-void boot_failure_explain(const struct description *description, struct control_message failure);
+void boot_failure_report(const struct description *description, struct control_message failure);

@@ -185,7 +185,7 @@ int stand_in_main(const struct stand_in_plan *plan, int channel, struct console 
 	if (error == 0)
 		error = process_run(&outcome);
 	if (error == 0 && outcome.failed_to_boot)
-		boot_failure_explain(plan->description, outcome.failure);
+		boot_failure_report(plan->description, outcome.failure);
 
 	const int status = error < 0 && life.is_released         ? STATUS_KILLED
 	                   : error < 0 || outcome.failed_to_boot ? EXIT_FAILURE

@@ -61,7 +61,7 @@ static const char *folder_path(struct container *container)
 static const char *boot_id(struct container *container)
 {
 	OWNED(text) id = {0};
-	IGNORE(file_read(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_MAX_BYTES, &id));
+	IGNORE(file_read_whole(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_MAX_BYTES, &id));
 	return string_pool_printf(&container->pool, "%.*s", (int)strcspn(text_string(&id), "\n"),
 	                          text_string(&id));
 }
@@ -94,14 +94,14 @@ static int document_load_own(struct container *container, const char *name, stru
 {
 	const char *path = string_pool_printf(&container->pool, "%s/%s", folder_path(container), name);
 	OWNED(text) text = {0};
-	const int error = file_read(container->folder.number, name, DOCUMENT_MAX_BYTES, &text);
+	const int error = file_read_whole(container->folder.number, name, DOCUMENT_MAX_BYTES, &text);
 	if (error < 0)
 		return error == -ENOENT ? error : REFUSE("cannot read %s: %s", path, error_text(error));
 	document_cleanup(document);
 	return document_parse(document, path, (struct bytes){(const uint8_t *)text.data, text.length});
 }
 
-int container_find(struct container *container)
+int container_look_up(struct container *container)
 {
 	TRY(id_check(container->id));
 	container->record = (struct record){0};
@@ -118,7 +118,7 @@ int container_find(struct container *container)
 
 int container_open(struct container *container)
 {
-	const int error = container_find(container);
+	const int error = container_look_up(container);
 	return error == -ENOENT ? REFUSE("container does not exist") : error;
 }
 
@@ -229,7 +229,7 @@ static int entry_visit(const struct runtime *runtime, const char *id,
 {
 	OWNED(container) container = container_named(runtime, id);
 	const bool was_lenient = report_set_lenient(true);
-	const int error = container_find(&container);
+	const int error = container_look_up(&container);
 	report_set_lenient(was_lenient);
 	return error < 0 ? 0 : visit(&container, context);
 }

@@ -48,7 +48,7 @@ void container_cleanup(struct container *container);
 /* Unless they say otherwise, the functions below explain a failure. */
 
 /* Reads the record. Fails with -ENOENT, unexplained, if there is none; the folder may be open even so. */
-MUST_CHECK int container_find(struct container *container);
+MUST_CHECK int container_look_up(struct container *container);
 /* The same, and explains that too. */
 MUST_CHECK int container_open(struct container *container);
 /* Makes the folder, and locks it. There is no record until container_save. */
