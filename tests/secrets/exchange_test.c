@@ -19,7 +19,8 @@
 #define BYTES(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
 static const struct secrets_offer offer = {
-        .secrets = {{"TOKEN", SHOWN, VALUE, ""}, {"NARROW", NARROW_SHOWN, NARROW_VALUE, ""},
+        .secrets = {{"TOKEN", SHOWN, VALUE, ""},
+                    {"NARROW", NARROW_SHOWN, NARROW_VALUE, ""},
                     {"ELSEWHERE", "sentryelsewherexxxxxx", "value-of-another-host", ""}},
         .secret_count = 3,
         .rules = {{0, "api.test", 443, .headers = {{"X-Token"}, 1}},
@@ -68,23 +69,28 @@ static void assert_output(struct exchange_side *side, struct bytes wanted)
 	queue_take(&side->output, output.length);
 }
 
-static void assert_passes(struct exchange_side *from, struct bytes sent, struct exchange_side *to, struct bytes received)
+static void assert_passes(struct exchange_side *from, struct bytes sent, struct exchange_side *to,
+                          struct bytes received)
 {
 	assert_int_equal(feed(from, sent), 0);
 	assert_output(to, received);
 }
 
-#define assert_request(sent, received) assert_passes(&exchange.workload, BYTES(sent), &exchange.server, BYTES(received))
-#define assert_response(sent, received) assert_passes(&exchange.server, BYTES(sent), &exchange.workload, BYTES(received))
+#define assert_request(sent, received)                                                                       \
+	assert_passes(&exchange.workload, BYTES(sent), &exchange.server, BYTES(received))
+#define assert_response(sent, received)                                                                      \
+	assert_passes(&exchange.server, BYTES(sent), &exchange.workload, BYTES(received))
 
 static void values_go_only_into_credential_fields(UNUSED void **state)
 {
-	assert_request("POST /" SHOWN " HTTP/1.1\r\n" HOST "authorization: Bearer " SHOWN "\r\nX-API-KEY:" SHOWN
-	               "\r\nApi-Key: " SHOWN "," SHOWN "\r\nX-Token: " SHOWN "\r\nCookie: " SHOWN "\r\n" CHUNKED
-	               "15;x\r\n" SHOWN "\r\n0\r\nAuthorization: " SHOWN "\r\n\r\n",
-	               "POST /" SHOWN " HTTP/1.1\r\n" HOST "authorization: Bearer " VALUE "\r\nX-API-KEY: " VALUE
-	               "\r\nApi-Key: " VALUE "," VALUE "\r\nX-Token: " VALUE "\r\nCookie: " SHOWN
-	               "\r\nTransfer-Encoding: chunked\r\n" END "15\r\n" SHOWN "\r\n0\r\nAuthorization: " SHOWN "\r\n\r\n");
+	assert_request("POST /" SHOWN " HTTP/1.1\r\n" HOST "authorization: Bearer " SHOWN
+	               "\r\nX-API-KEY:" SHOWN "\r\nApi-Key: " SHOWN "," SHOWN "\r\nX-Token: " SHOWN
+	               "\r\nCookie: " SHOWN "\r\n" CHUNKED "15;x\r\n" SHOWN "\r\n0\r\nAuthorization: " SHOWN
+	               "\r\n\r\n",
+	               "POST /" SHOWN " HTTP/1.1\r\n" HOST "authorization: Bearer " VALUE
+	               "\r\nX-API-KEY: " VALUE "\r\nApi-Key: " VALUE "," VALUE "\r\nX-Token: " VALUE
+	               "\r\nCookie: " SHOWN "\r\nTransfer-Encoding: chunked\r\n" END "15\r\n" SHOWN
+	               "\r\n0\r\nAuthorization: " SHOWN "\r\n\r\n");
 }
 
 static void a_secret_of_another_host_port_or_field_stays_a_placeholder(UNUSED void **state)
@@ -95,9 +101,11 @@ static void a_secret_of_another_host_port_or_field_stays_a_placeholder(UNUSED vo
 
 static void what_would_obscure_an_echo_is_not_asked_for(UNUSED void **state)
 {
-	assert_request(GET "Accept-Encoding: gzip\r\nTE: gzip\r\nRange: bytes=0-3\r\nIf-Range: a\r\nUpgrade: h2c\r\n\r\n",
+	assert_request(GET "Accept-Encoding: gzip\r\nTE: gzip\r\nRange: bytes=0-3\r\nIf-Range: a\r\nUpgrade: "
+	                   "h2c\r\n\r\n",
 	               GET END);
-	assert_response(OK "Accept-Ranges: bytes\r\nContent-Length: 0\r\n\r\n", OK "Content-Length: 0\r\n\r\n");
+	assert_response(OK "Accept-Ranges: bytes\r\nContent-Length: 0\r\n\r\n",
+	                OK "Content-Length: 0\r\n\r\n");
 }
 
 static void a_request_for_another_host_is_not_sent(UNUSED void **state)
@@ -115,7 +123,8 @@ static void a_request_for_another_host_is_not_sent(UNUSED void **state)
 		assert_int_equal(feed(&exchange.workload, bytes_of_string(requests[i])), -EPROTO);
 		assert_output(&exchange.server, BYTES(""));
 	}
-	assert_request("GET / HTTP/1.1\r\nHost: API.test.:443\r\n\r\n", "GET / HTTP/1.1\r\nHost: API.test.:443\r\n" END);
+	assert_request("GET / HTTP/1.1\r\nHost: API.test.:443\r\n\r\n",
+	               "GET / HTTP/1.1\r\nHost: API.test.:443\r\n" END);
 }
 
 static bool narrow_secret_is_sent(const char *start, const char *field)
@@ -126,20 +135,23 @@ static bool narrow_secret_is_sent(const char *start, const char *field)
 	const int error = feed(&exchange.workload, bytes_of_text(&request));
 	const bool is_sent = strstr(text_string(&exchange.server.output.text), NARROW_VALUE);
 	assert_int_equal(error, is_sent ? 0 : -EACCES);
-	assert_int_equal(strstr(text_string(&exchange.workload.output.text), "HTTP/1.1 403 ") == NULL, is_sent);
+	assert_int_equal(strstr(text_string(&exchange.workload.output.text), "HTTP/1.1 403 ") == NULL,
+	                 is_sent);
 	return is_sent;
 }
 
 static void narrowing_holds_however_a_server_reads_the_request(UNUSED void **state)
 {
-	static const char *const within[] = {"GET /v1", "GET /v1/", "GET /v1?a=/../%", "GET /v1/@a%2fb", "GET /v1/a..b/.c"};
+	static const char *const within[] = {"GET /v1", "GET /v1/", "GET /v1?a=/../%", "GET /v1/@a%2fb",
+	                                     "GET /v1/a..b/.c"};
 	for (size_t i = 0; i < ARRAY_SIZE(within); i++)
 		assert_true(narrow_secret_is_sent(within[i], ""));
 
 	static const char *const outside[] = {
-	        "POST /v1",          "get /v1",           "GET /v10",          "GET /V1",         "GET /?/v1",
-	        "GET /v1/../a",      "GET /v1/%2e%2E/a",  "GET /v1/a%2f..%2f", "GET /v1/a\\..\\b", "GET /v1/..;/a",
-	        "GET /v1/%252e%252e", "GET /v1/%c0%ae%c0%ae", "GET /v1/.%00./a", "GET /v1/%u002e", "GET //v1",
+	        "POST /v1",         "get /v1",        "GET /v10",           "GET /V1",
+	        "GET /?/v1",        "GET /v1/../a",   "GET /v1/%2e%2E/a",   "GET /v1/a%2f..%2f",
+	        "GET /v1/a\\..\\b", "GET /v1/..;/a",  "GET /v1/%252e%252e", "GET /v1/%c0%ae%c0%ae",
+	        "GET /v1/.%00./a",  "GET /v1/%u002e", "GET //v1",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		assert_false(narrow_secret_is_sent(outside[i], ""));
@@ -153,8 +165,10 @@ static void narrowing_holds_however_a_server_reads_the_request(UNUSED void **sta
 
 static void basic_credentials_are_swapped_both_ways(UNUSED void **state)
 {
-	assert_request(GET "Authorization: basic " BASIC_SHOWN "\r\n\r\n", GET "Authorization: basic " BASIC_VALUE "\r\n" END);
-	assert_response(OK "Echo: " BASIC_VALUE " me:" VALUE "\r\n\r\n", OK "Echo: " BASIC_SHOWN " me:" SHOWN "\r\n\r\n");
+	assert_request(GET "Authorization: basic " BASIC_SHOWN "\r\n\r\n",
+	               GET "Authorization: basic " BASIC_VALUE "\r\n" END);
+	assert_response(OK "Echo: " BASIC_VALUE " me:" VALUE "\r\n\r\n",
+	                OK "Echo: " BASIC_SHOWN " me:" SHOWN "\r\n\r\n");
 }
 
 /* Of "mad", with which the value starts, and of the rest of the value. */
@@ -163,18 +177,33 @@ static void basic_credentials_are_swapped_both_ways(UNUSED void **state)
 
 static void basic_credentials_cannot_swallow_the_start_of_an_echo(UNUSED void **state)
 {
-	assert_request(GET "Authorization: Basic " BASIC_SHOWN GUESS "\r\n\r\n", GET "Authorization: Basic " BASIC_VALUE GUESS "\r\n" END);
+	assert_request(GET "Authorization: Basic " BASIC_SHOWN GUESS "\r\n\r\n",
+	               GET "Authorization: Basic " BASIC_VALUE GUESS "\r\n" END);
 	assert_response(OK "\r\n" BASIC_VALUE GUESS " " BASIC_VALUE GUESS VALUE_REST "\n",
 	                OK "\r\n" BASIC_SHOWN GUESS " " BASIC_SHOWN "c2VudHJ5cGxhY2Vob2xkZXJ4eHh4\n");
+}
+
+static void base64_holds_a_stream_up_only_once_it_was_sent(UNUSED void **state)
+{
+	assert_request(GET "\r\n", GET END);
+	assert_response(OK "\r\n" GUESS, OK "\r\n" GUESS);
+
+	reconnect();
+	assert_request(GET "Authorization: Basic " BASIC_SHOWN "\r\n\r\n",
+	               GET "Authorization: Basic " BASIC_VALUE "\r\n" END);
+	assert_response(OK "\r\n" GUESS, OK "\r\n");
+	assert_response(VALUE_REST, "c2VudHJ5cGxhY2Vob2xkZXJ4eHh4");
 }
 
 static void echoes_are_swapped_back_in_every_part(UNUSED void **state)
 {
 	assert_request(GET "\r\n", GET END);
-	assert_response("HTTP/1.1 103 " VALUE "\r\n" VALUE ": a\r\n\r\n", "HTTP/1.1 103 " SHOWN "\r\n" SHOWN ": a\r\n\r\n");
+	assert_response("HTTP/1.1 103 " VALUE "\r\n" VALUE ": a\r\n\r\n",
+	                "HTTP/1.1 103 " SHOWN "\r\n" SHOWN ": a\r\n\r\n");
 	assert_response(OK CHUNKED "6;" VALUE "\r\n>made-\r\n", OK CHUNKED "1\r\n>\r\n");
 	assert_response("10\r\nup-value-0123456\r\n", "15\r\n" SHOWN "\r\n");
-	assert_response("2\r\nma\r\n0\r\nEcho: " NARROW_VALUE "\r\n\r\n", "2\r\nma\r\n0\r\nEcho: " NARROW_SHOWN "\r\n\r\n");
+	assert_response("2\r\nma\r\n0\r\nEcho: " NARROW_VALUE "\r\n\r\n",
+	                "2\r\nma\r\n0\r\nEcho: " NARROW_SHOWN "\r\n\r\n");
 }
 
 static void a_length_is_kept_only_if_no_swap_changes_it(UNUSED void **state)
@@ -196,7 +225,8 @@ static void a_length_is_kept_only_if_no_swap_changes_it(UNUSED void **state)
 	assert_request("HEAD / HTTP/1.1\r\n" HOST "\r\n", "HEAD / HTTP/1.1\r\n" HOST END);
 	assert_response(OK "Content-Length: 5\r\n\r\n", OK "Content-Length: 5\r\n\r\n");
 	assert_request("GET / HTTP/1.0\r\n" HOST "\r\n", "GET / HTTP/1.0\r\n" HOST END);
-	assert_response(OK "Connection: keep-alive\r\nContent-Length: 5\r\n\r\nshort", OK "Connection: close\r\n\r\nlonger");
+	assert_response(OK "Connection: keep-alive\r\nContent-Length: 5\r\n\r\nshort",
+	                OK "Connection: close\r\n\r\nlonger");
 	assert_true(exchange.workload.output_has_ended);
 }
 
@@ -236,7 +266,8 @@ static void a_body_that_is_cut_short_lets_no_part_of_a_value_out(UNUSED void **s
 {
 	assert_request(GET "\r\n", GET END);
 	exchange.server.input_has_ended = true;
-	assert_int_equal(feed(&exchange.server, BYTES(OK "Content-Length: 22\r\n\r\n>made-up-value")), -EPIPE);
+	assert_int_equal(feed(&exchange.server, BYTES(OK "Content-Length: 22\r\n\r\n>made-up-value")),
+	                 -EPIPE);
 	assert_output(&exchange.workload, BYTES(OK "Content-Length: 22\r\n\r\n>"));
 }
 
@@ -264,11 +295,13 @@ static void websocket_messages_are_scrubbed_across_frames(UNUSED void **state)
 static void websocket_frames_that_cannot_be_read_are_refused(UNUSED void **state)
 {
 	websocket_ask();
-	assert_int_equal(feed(&exchange.server, BYTES("HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n"
-	                                              "Sec-WebSocket-Extensions: permessage-deflate\r\n\r\n")),
-	                 -EPROTO);
+	assert_int_equal(
+	        feed(&exchange.server, BYTES("HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n"
+	                                     "Sec-WebSocket-Extensions: permessage-deflate\r\n\r\n")),
+	        -EPROTO);
 
-	static const char *const frames[] = {"\xc1\x01z", "\x81\x81zzzzz", "\x80\x01z", "\x83\x01z", "\x09\x01z", "\x8b\x01z"};
+	static const char *const frames[] = {"\xc1\x01z", "\x81\x81zzzzz", "\x80\x01z",
+	                                     "\x83\x01z", "\x09\x01z",     "\x8b\x01z"};
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
 		reconnect();
 		websocket_ask();
@@ -298,6 +331,7 @@ int main(void)
 	        TEST(narrowing_holds_however_a_server_reads_the_request),
 	        TEST(basic_credentials_are_swapped_both_ways),
 	        TEST(basic_credentials_cannot_swallow_the_start_of_an_echo),
+	        TEST(base64_holds_a_stream_up_only_once_it_was_sent),
 	        TEST(echoes_are_swapped_back_in_every_part),
 	        TEST(a_length_is_kept_only_if_no_swap_changes_it),
 	        TEST(pipelined_requests_go_one_at_a_time),

@@ -99,7 +99,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 def echo(handler):
-    handler.reply(str(handler.headers).encode(), headers={"X-Echo": handler.headers.get("Authorization", "")})
+    handler.reply("\n".join(handler.headers.values()).encode("latin-1"),
+                  headers={"X-Echo": handler.headers.get("Authorization", "")})
 
 
 class Server(http.server.ThreadingHTTPServer):

@@ -1,5 +1,6 @@
 #include "gofer/net/secret/interceptor.h"
 
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/host.h"
@@ -78,12 +79,20 @@ int interceptor_setup(int socket, struct audit_log *audit)
 }
 
 /* The index of the first rule for that site. */
-static int rule_find(const char *host, uint16_t port)
+static int rule_find_exactly(const char *host, uint16_t port)
 {
 	for (uint32_t i = 0; i < offer.rule_count; i++)
 		if (scope_has_site(&offer.rules[i], (struct secret_site){host, port}))
 			return i;
 	return -ENOENT;
+}
+
+/* The workload looks localhost up by itself, so a connection to it comes as one to an address. */
+static int rule_find(const char *host, uint16_t port)
+{
+	const int rule = rule_find_exactly(host, port);
+	const bool is_localhost = strcmp(host, "127.0.0.1") == 0 || strcmp(host, "::1") == 0;
+	return rule < 0 && is_localhost ? rule_find_exactly("localhost", port) : rule;
 }
 
 bool interceptor_is_wanted(const char *host, uint16_t port)
@@ -113,7 +122,7 @@ int interceptor_new(const char *host, uint16_t port, struct interceptor **out)
 	}
 
 	exchange_init(&interceptor->exchange, &vault, (struct secret_site){offer.rules[rule].host, port});
-	TRY(tls_open_to_server(&interceptor->ends[INTERCEPTOR_SERVER], host));
+	TRY(tls_open_to_server(&interceptor->ends[INTERCEPTOR_SERVER], offer.rules[rule].host));
 	TRY(tls_open_to_workload(&interceptor->ends[INTERCEPTOR_WORKLOAD], &interceptor->exchange.site,
 	                         authority.leaves[rule], authority.leaf_key));
 	*out = TAKE(interceptor);

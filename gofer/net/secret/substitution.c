@@ -117,8 +117,9 @@ static int secrets_insert(struct field_in_request *field, struct text *text)
 }
 
 /*
- * Has an echo of the encoded credentials swapped back exactly. What follows the last value is left out, but for the
- * colon of an empty password: the workload chose it, and could make it a guess at a value that is echoed next.
+ * Has an echo of the encoded credentials swapped back exactly. What follows the last value is left out, but
+ * for the colon of an empty password: the workload chose it, and could make it a guess at a value that is
+ * echoed next.
  */
 static int encoded_hold(const struct field_in_request *field, struct bytes credentials, struct bytes hidden,
                         struct bytes shown, size_t shown_plain_bytes)
@@ -135,6 +136,7 @@ static int encoded_hold(const struct field_in_request *field, struct bytes crede
 	TRY(swap_hold(&exchange->vault->table, hidden, shown,
 	              &exchange->request.encoded_fields[exchange->request.encoded_field_count]));
 	exchange->request.encoded_field_count++;
+	exchange->vault->table.expects_base64 = true;
 	return 0;
 }
 
@@ -155,7 +157,8 @@ static int basic_apply(struct field_in_request *field, struct bytes value, struc
 	OWNED(text) hidden = {0};
 	base64_encode(bytes_of_text(&credentials), &hidden);
 	TRY(text_status(&hidden));
-	TRY(encoded_hold(field, bytes_of_text(&credentials), bytes_of_text(&hidden), shown, shown_plain_bytes));
+	TRY(encoded_hold(field, bytes_of_text(&credentials), bytes_of_text(&hidden), shown,
+	                 shown_plain_bytes));
 
 	text_append(out, scheme);
 	text_append(out, bytes_of_text(&hidden));

@@ -141,7 +141,7 @@ enum swap_match swap_table_match(const struct swap_table *table, struct bytes in
 		    !text_starts_alike(&swap->hidden, input))
 			continue;
 		if (swap->hidden.length > input.length) {
-			if (more_follows)
+			if (more_follows && (!swap->is_base64 || table->expects_base64))
 				return SWAP_MATCH_PARTIAL;
 		} else if (!longest || swap->hidden.length > longest->hidden.length) {
 			longest = swap;

@@ -14,6 +14,7 @@
 struct swap {
 	TAILQ_ENTRY(swap) link;
 	uint32_t holders;
+	bool is_base64; /* its holder sets this */
 	struct text hidden;
 	struct text shown;
 };
@@ -29,6 +30,9 @@ struct swap_table {
 	bool hides_spaces;
 	bool changes_lengths;
 
+	/* Until a value has been sent in Base64, no stream is held up for what may be the start of that form.
+	 */
+	bool expects_base64;
 	uint64_t suspicious_holds; /* see scrubber.h */
 };
 

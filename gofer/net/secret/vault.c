@@ -34,8 +34,10 @@ static int forms_hold(struct swap_table *table, struct bytes value, struct bytes
 		OWNED(text) shown = {0};
 		TRY(encoded_form_append(value, form - 1, &hidden));
 		TRY(encoded_form_append(placeholder, form - 1, &shown));
-		if (hidden.length >= ENCODED_FORM_MIN_CHARACTERS)
-			TRY(swap_hold(table, bytes_of_text(&hidden), bytes_of_text(&shown), &swaps[form]));
+		if (hidden.length < ENCODED_FORM_MIN_CHARACTERS)
+			continue;
+		TRY(swap_hold(table, bytes_of_text(&hidden), bytes_of_text(&shown), &swaps[form]));
+		swaps[form]->is_base64 = true;
 	}
 	return 0;
 }
