@@ -6,9 +6,10 @@ target_link_libraries(launcher PUBLIC base syscall_table kernel ${launcher_libra
 
 add_program(sentry STATIC SOURCES main.c LIBRARIES launcher)
 target_compile_definitions(launcher PUBLIC SENTRY_VERSION="${PROJECT_VERSION}")
+include(stage/build.cmake)
 
 # `sentry check --surface` reads the Gofers' filters, without linking the Gofers.
-foreach(filter gofer_filter)
+foreach(filter gofer_filter net_gofer_filter)
   add_custom_command(OUTPUT ${filter}_bpf.c COMMAND compile_${filter} ${filter} ${filter}_bpf.c DEPENDS compile_${filter})
   target_sources(launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${filter}_bpf.c)
 endforeach()

@@ -1,25 +1,12 @@
 #include "launcher/check/check.h"
 
-#include <string.h>
-
 #include "base/log.h"
 #include "launcher/check/report.h"
 #include "launcher/check/surface.h"
+#include "launcher/named/words.h"
 #include "launcher/usage.h"
 
 #define EXIT_UNUSABLE 1
-
-/* Removes a flag from the words, and returns whether it was there. No option's value starts with two dashes.
- */
-static bool flag_take(char **words, const char *flag)
-{
-	char **kept = words;
-	for (; *words; words++)
-		if (strcmp(*words, flag) != 0)
-			*kept++ = *words;
-	*kept = NULL;
-	return kept != words;
-}
 
 static bool platform_works(const struct offers *offers, enum platform_kind kind)
 {
@@ -30,8 +17,8 @@ static bool platform_works(const struct offers *offers, enum platform_kind kind)
 
 int check_main(char **words)
 {
-	const bool as_json = flag_take(words, "--json");
-	const bool wants_surface = flag_take(words, "--surface");
+	const bool as_json = words_take_flag(words, "--json");
+	const bool wants_surface = words_take_flag(words, "--surface");
 	char policy_flag[] = "--policy";
 	char *with_flag[] = {policy_flag, words[0], NULL};
 	const bool names_only_a_policy = words[0] && words[0][0] != '-' && !words[1];

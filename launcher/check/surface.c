@@ -5,31 +5,30 @@
 #include "abi/x86_64/machine.h"
 #include "base/containers.h"
 #include "gofer/fs/server.h"
+#include "gofer/net/confine.h"
 #include "launcher/check/filter_reach.h"
 #include "platform/host/isolate.h"
 #include "platform/stub/calls.h"
 #include "syscall-table/table.h"
 
 #define LINE_COLUMNS 80
-#define MAX_VARIANTS 2
 
 extern const struct filter_program sentry_filter[];
 extern const struct filter_program stub_filter[];
 extern const struct filter_program gofer_filter[];
+extern const struct filter_program net_gofer_filter[];
 
 struct surface {
 	const char *key;
 	const char *title;
-	unsigned reach;                              /* the FILTER_CAN_* bits that count */
-	struct filter_program filters[MAX_VARIANTS]; /* an unused one is empty */
+	unsigned reach; /* the FILTER_CAN_* bits that count */
+	struct filter_program filter;
 };
 
 static bool surface_has(const struct surface *surface, uint32_t number)
 {
-	for (size_t i = 0; syscall_rows[number].name && i < MAX_VARIANTS; i++)
-		if (filter_reach(surface->filters[i], LX_AUDIT_ARCH, number) & surface->reach)
-			return true;
-	return false;
+	return syscall_rows[number].name &&
+	       (filter_reach(surface->filter, LX_AUDIT_ARCH, number) & surface->reach);
 }
 
 static void text_print(const struct surface *surface)
@@ -73,23 +72,16 @@ int surface_print(enum platform_kind platform, bool as_json)
 	const struct filter_program stub = platform == PLATFORM_KVM
 	                                           ? (struct filter_program){0}
 	                                           : stub_filter[is_traced ? STUB_WITH_PTRACE : 0];
+	/* A feature only ever adds rules. Those for container engines are left out. */
+	const unsigned network = NET_GOFER_WITH_LANDLOCK | NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS;
 	const struct surface surfaces[] = {
-	        {"workload",
-	         "The workload, without the Sentry's approval",
-	         is_traced ? 0 : FILTER_CAN_ALLOW,
-	         {stub}},
-	        {"sentry",
-	         "The Sentry",
-	         FILTER_CAN_ALLOW,
-	         {sentry_filter[features], sentry_filter[features | SENTRY_WITH_PID_NAMESPACE]}},
-	        {"sentry_via_stub",
-	         "The Sentry, through a stub",
-	         FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY,
-	         {stub}},
-	        {"file_gofer",
-	         "The file Gofer",
-	         FILTER_CAN_ALLOW,
-	         {gofer_filter[0], gofer_filter[GOFER_WITH_DISK_LIMIT]}},
+	        {"workload", "The workload, without the Sentry's approval", is_traced ? 0 : FILTER_CAN_ALLOW,
+	         stub},
+	        {"sentry", "The Sentry", FILTER_CAN_ALLOW,
+	         sentry_filter[features | SENTRY_WITH_PID_NAMESPACE]},
+	        {"sentry_via_stub", "The Sentry, through a stub", FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY, stub},
+	        {"file_gofer", "The file Gofer", FILTER_CAN_ALLOW, gofer_filter[GOFER_WITH_DISK_LIMIT]},
+	        {"network_gofer", "The network Gofer", FILTER_CAN_ALLOW, net_gofer_filter[network]},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(surfaces); i++) {

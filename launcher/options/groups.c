@@ -5,14 +5,17 @@
 #include "launcher/audit/options.h"
 #include "launcher/guard/options.h"
 #include "launcher/limits/limits.h"
+#include "launcher/network/settings.h"
 #include "launcher/run/deny_exec.h"
 #include "launcher/run/options.h"
 #include "launcher/run/tools.h"
+#include "launcher/secret/secrets.h"
+#include "launcher/stage/stage.h"
 
 /* A group that adds mounts or hidden paths comes before those that guard and stage them. */
 const struct option_group *const option_groups[] = {
-        &run_options,   &tool_options, &deny_exec_options, &limits_options, &guard_options,
-        &audit_options, NULL,
+        &run_options,    &tool_options,  &deny_exec_options, &limits_options, &network_options,
+        &secret_options, &guard_options, &audit_options,     &stage_options,  NULL,
 };
 
 const struct option *option_find(const char *name)
