@@ -18,7 +18,7 @@ static int network_start(struct child *gofer, struct description *description, i
 		return 0;
 	OWNED(host_fd) gofer_end = {-1};
 	TRY(socket_pair_new(&gofer_end, sentry_end));
-	return gofer && log >= 0 ? REFUSE("this build has no network Gofer") : -EINVAL;
+	return network_gofer_start(description, gofer_end.number, log, &gofer->id);
 }
 
 static void sandbox_encode(const void *description, struct writer *writer)

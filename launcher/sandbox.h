@@ -17,6 +17,8 @@ struct attach_options {
 	/* For a container engine: every signal that can be caught is passed on, and this process never stops.
 	 */
 	bool is_for_engine;
+	bool has_log;
+	int log; /* borrowed: where the Sentry and the Gofers write their lines, in place of stderr */
 	/*
 	 * Called once, unless the process fails to boot: when it waits for REQUEST_START if it was asked to,
 	 * and otherwise when its program has been executed. stdin and stdout are /dev/null by then. Nothing

@@ -22,6 +22,8 @@ int stand_in_prepare(struct stand_in *stand_in, struct process_description *proc
 		return REFUSE("a process can be given at most %d descriptors", PROCESS_MAX_STREAMS);
 	stand_in->options = *options;
 	TRY(streams_prepare(&stand_in->streams, process->streams, process_stream_count(process)));
+	if (options->has_log)
+		stand_in->streams.log = options->log;
 	stand_in->signals.number = signals_capture(options->is_for_engine);
 	if (stand_in->signals.number < 0)
 		return REFUSE("cannot watch for signals: %s", error_text(stand_in->signals.number));

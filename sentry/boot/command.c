@@ -136,6 +136,18 @@ static int task_prepare(struct attachment *attachment, struct task *task)
 	return 0;
 }
 
+/* The caller's limit on file sizes is for the command, and not for the files that are written on its behalf.
+ */
+static int container_build_unlimited(struct attachment *attachment, struct task *task)
+{
+	struct lx_rlimit *limit = &task->process->attributes.limits[LX_RLIMIT_FSIZE];
+	const struct lx_rlimit inherited = *limit;
+	*limit = (struct lx_rlimit){UINT64_MAX, UINT64_MAX};
+	const int result = container_build(attachment, task);
+	*limit = inherited;
+	return result;
+}
+
 static int start_await(struct attachment *attachment, struct task *task)
 {
 	struct container *container = attachment->container;
@@ -151,7 +163,7 @@ static int command_launch(struct attachment *attachment, struct task *task)
 	const struct process_description *process = &attachment->description->process;
 	OWNED(command) command = {.arguments = process->arguments, .environment = process->environment};
 	if (attachment->owns_container)
-		TRY(container_build(attachment, task));
+		TRY(container_build_unlimited(attachment, task));
 	if (process->finds_home)
 		TRY(home_add(task, process->user_id, &command));
 	TRY(task_prepare(attachment, task));

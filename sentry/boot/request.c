@@ -12,6 +12,7 @@ void container_request_encode(const struct container_request *request, struct wr
 	writer_string(writer, request->container_id ? request->container_id : "");
 	writer_u32(writer, request->signal);
 	limits_encode(&request->limits, writer);
+	writer_blob(writer, request->question);
 }
 
 int container_request_decode(struct bytes wire, struct container_request *out)
@@ -23,6 +24,7 @@ int container_request_decode(struct bytes wire, struct container_request *out)
 	TRY(reader_string(&reader, &request.container_id));
 	TRY(reader_u32(&reader, &request.signal));
 	TRY(limits_decode(&reader, &request.limits));
+	TRY(reader_blob(&reader, &request.question));
 	TRY(reader_expect_end(&reader));
 	if (request.signal > LX_SIGNAL_MAX)
 		return -EINVAL;
@@ -37,6 +39,7 @@ void container_reply_encode(const struct container_reply *reply, struct writer *
 	writer_u32(writer, reply->task_count);
 	writer_u64(writer, reply->memory_bytes);
 	writer_u64(writer, reply->oom_kill_count);
+	writer_blob(writer, bytes_of_text(&reply->answer));
 	writer_u32(writer, reply->process_count);
 	for (uint32_t i = 0; i < reply->process_count; i++) {
 		const struct process_summary *process = &reply->processes[i];
@@ -71,6 +74,10 @@ int container_reply_decode(struct bytes wire, struct container_reply *out)
 	TRY(reader_u32(&reader, &reply.task_count));
 	TRY(reader_u64(&reader, &reply.memory_bytes));
 	TRY(reader_u64(&reader, &reply.oom_kill_count));
+	struct bytes answer;
+	TRY(reader_blob(&reader, &answer));
+	text_append(&reply.answer, answer);
+	TRY(text_status(&reply.answer));
 	TRY(reader_array(&reader, REQUEST_MAX_PROCESSES, sizeof *reply.processes, &reply.process_count,
 	                 &reply.processes));
 	for (uint32_t i = 0; i < reply.process_count; i++)
@@ -85,4 +92,5 @@ int container_reply_decode(struct bytes wire, struct container_reply *out)
 void container_reply_cleanup(struct container_reply *reply)
 {
 	memory_free(reply->processes);
+	text_cleanup(&reply->answer);
 }

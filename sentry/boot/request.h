@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "sentry/boot/container_description.h"
+#include "sentry/fs/view/wire.h"
 
-#define REQUEST_MAX_BYTES (CONTAINER_MAX_ID_BYTES + 256)
+#define REQUEST_MAX_BYTES (CONTAINER_MAX_ID_BYTES + FILE_QUESTION_MAX_BYTES + 256)
 #define REQUEST_MAX_REPLY_BYTES (4 << 20)
 #define REQUEST_MAX_PROCESSES 16384
 #define REQUEST_COMMAND_BYTES 200
@@ -25,6 +27,7 @@ enum request_kind {
 	                 */
 	REQUEST_RESUME, /* -EALREADY if it is not paused */
 	REQUEST_SET_LIMITS, /* of one that is from an engine */
+	REQUEST_FILES,      /* see sentry/fs/view/wire.h */
 	REQUEST_KIND_COUNT,
 };
 
@@ -33,6 +36,7 @@ struct container_request {
 	const char *container_id;
 	uint32_t signal;      /* 0 sends none */
 	struct limits limits; /* 0 leaves one as it is, and the greatest value of its type lifts it */
+	struct bytes question;
 };
 
 enum container_state {
@@ -60,10 +64,11 @@ struct container_reply {
 	uint64_t oom_kill_count;
 	struct process_summary *processes; /* only for REQUEST_PROCESSES */
 	uint32_t process_count;
+	struct text answer; /* only for REQUEST_FILES */
 };
 
 void container_request_encode(const struct container_request *request, struct writer *writer);
-/* The id points into `wire`. */
+/* The id and the question point into `wire`. */
 MUST_CHECK int container_request_decode(struct bytes wire, struct container_request *out);
 
 void container_reply_encode(const struct container_reply *reply, struct writer *writer);

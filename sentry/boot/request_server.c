@@ -11,6 +11,7 @@
 #include "sentry/boot/control.h"
 #include "sentry/boot/request.h"
 #include "sentry/boot/wire_file.h"
+#include "sentry/fs/view/answer.h"
 #include "sentry/kernel/container.h"
 #include "sentry/kernel/pid.h"
 #include "sentry/limits/group.h"
@@ -137,6 +138,8 @@ static int request_carry_out(struct container *container, const struct container
 		return 0;
 	case REQUEST_SET_LIMITS:
 		return limits_set(container, &request->limits);
+	case REQUEST_FILES:
+		return file_question_answer(container, request->question, &reply->answer);
 	case REQUEST_START:
 		return container_start(container);
 	case REQUEST_SIGNAL:
