@@ -76,10 +76,13 @@ int machine_provide(uint64_t physical)
 
 void machine_vacate(uint64_t physical, uint64_t length)
 {
-	/* A hole would let the Sentry's own memory land where a guest can be given it. */
 	const long result = host_call(SYS_mmap, machine_pointer(physical), length, PROT_NONE,
 	                              RESERVATION_FLAGS | MAP_FIXED, -1, 0);
-	if (result < 0)
+	/*
+	 * With too many mappings the host leaves the old one, which no guest reaches, for the next view to
+	 * replace. But a hole would let the Sentry's own memory land where a guest can be given it.
+	 */
+	if (result < 0 && host_call(SYS_madvise, machine_pointer(physical), length, MADV_DONTNEED) < 0)
 		log_fatal("cannot unmap a file from the virtual machine: %s", error_text(result));
 }
 

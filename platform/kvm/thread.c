@@ -105,6 +105,8 @@ int thread_compare_and_swap(struct thread *thread, uint64_t address, uint32_t ex
 		return -EFAULT;
 	if (area->shared)
 		return guest_compare_and_swap(thread, address, expected, desired, found);
+	const uint64_t *entry = tables_find(&thread->space->tables, address);
+	thread->fault_count += !entry || !entry_allows(*entry, PROT_WRITE);
 	void *word;
 	TRY(space_writable_pointer(thread->space, area, address, &word));
 	*found = __sync_val_compare_and_swap((uint32_t *)word, expected, desired);

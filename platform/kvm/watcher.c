@@ -26,6 +26,7 @@ static enum {
 	WATCHER_POLLING
 } phase;
 static sem_t wake_up;
+static uint64_t answered; /* since the last rest */
 static int64_t rest_ns;
 static int64_t rest_end_ns;
 
@@ -51,14 +52,29 @@ void watcher_forget(const struct vcpu *vcpu)
 	__atomic_store_n(&watched[vcpu->number], NULL, __ATOMIC_RELAXED);
 }
 
+/* Watching that has not paid off is not tried again for longer and longer. */
+static void rest_begin(void)
+{
+	for (unsigned i = 0; i < vcpu_count; i++)
+		watcher_forget(&vcpus[i]);
+	rest_ns = answered >= CALLS_TO_PAY_OFF ? 0 : MIN(2 * rest_ns + SHORTEST_REST_NS, LONGEST_REST_NS);
+	rest_end_ns = monotonic_now_ns() + rest_ns;
+	answered = 0;
+}
+
+void watcher_note_exit(const struct thread *thread)
+{
+	/* It waited in vain, so the watcher has no core after all. */
+	if (thread->mailbox && watched[thread->vcpu->number] && thread->mailbox->state == STATE_POSTED)
+		rest_begin();
+}
+
 void watcher_review(struct thread *thread)
 {
 	if (!thread->mailbox)
 		return;
-	const bool deserves = phase == WATCHER_POLLING && watched[thread->vcpu->number]
-	                              ? true
-	                              : thread->streak.length >= STREAK_TO_WATCH &&
-	                                        thread->streak.last_run_ns >= rest_end_ns;
+	const bool deserves = watched[thread->vcpu->number] || (thread->streak.length >= STREAK_TO_WATCH &&
+	                                                        thread->streak.last_run_ns >= rest_end_ns);
 	if (!deserves || !scheduler_has_spare_core()) {
 		watcher_forget(thread->vcpu);
 	} else if (phase == WATCHER_ASLEEP) {
@@ -84,10 +100,8 @@ static bool any_post_await(void)
 	return false;
 }
 
-/* Returns how many were answered in their mailboxes. */
-static unsigned posts_serve(void)
+static void posts_serve(void)
 {
-	unsigned answered = 0;
 	for (unsigned i = 0; i < MAILBOX_COUNT; i++) {
 		struct thread *thread = vcpus[i].holder;
 		if (!watched[i] || !mailbox_take(watched[i], &thread->posted))
@@ -106,16 +120,6 @@ static unsigned posts_serve(void)
 			watcher_forget(&vcpus[i]);
 		answered += watched[i] != NULL;
 	}
-	return answered;
-}
-
-static void rest_begin(uint64_t answered)
-{
-	for (unsigned i = 0; i < vcpu_count; i++)
-		watcher_forget(&vcpus[i]);
-	rest_ns = answered >= CALLS_TO_PAY_OFF ? 0 : MIN(2 * rest_ns + SHORTEST_REST_NS, LONGEST_REST_NS);
-	rest_end_ns = monotonic_now_ns() + rest_ns;
-	phase = WATCHER_ASLEEP;
 }
 
 static void watcher_run(UNUSED void *argument)
@@ -125,14 +129,15 @@ static void watcher_run(UNUSED void *argument)
 			continue;
 		kernel_enter();
 		phase = WATCHER_POLLING;
-		uint64_t answered = 0;
 		for (bool is_called = true; is_called;) {
 			kernel_leave();
 			is_called = any_post_await();
 			kernel_enter();
-			answered += posts_serve();
+			posts_serve();
 		}
-		rest_begin(answered);
+		if (answered || monotonic_now_ns() >= rest_end_ns)
+			rest_begin();
+		phase = WATCHER_ASLEEP;
 		kernel_leave();
 	}
 }

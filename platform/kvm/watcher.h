@@ -13,6 +13,9 @@ MUST_CHECK int watcher_start(void);
 void watcher_note_run(struct thread *thread);
 void watcher_note_trap(struct thread *thread);
 
+/* Once its vCPU is outside the guest, before the mailbox is read. */
+void watcher_note_exit(const struct thread *thread);
+
 /* Decides whether to watch a thread that holds a vCPU. */
 void watcher_review(struct thread *thread);
 void watcher_forget(const struct vcpu *vcpu);

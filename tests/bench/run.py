@@ -114,6 +114,7 @@ CASES = [
         "for i in $(seq 10); do python3 -c 'import argparse, asyncio, json, subprocess, unittest'; done"),
     job("pipelines", "shell loop of 200 three-stage pipelines",
         "for i in $(seq 200); do echo $i | tr 0-9 a-j | wc -c; done"),
+    job("compute", "CPU-bound: gzip -9 of 1,200 headers", "gzip -9 <headers.tar >/dev/null", pack_headers),
     job("large-write", "sequential write of 256 MiB", "dd if=/dev/zero of=large bs=1M count=256"),
     job("large-read", "sequential read of 256 MiB", "dd if=large of=/dev/null bs=1M", write_large_file),
     operation("write", "1-byte write to /dev/null"),
@@ -143,6 +144,16 @@ CASES = [
 ]
 
 
+def kvm_is_usable(options):
+    if options.no_kvm or options.platform == "kvm":
+        return False
+    trial = subprocess.run([options.build / "sentry", "run", "--platform", "kvm", "true"], stdin=subprocess.DEVNULL,
+                           capture_output=True, text=True, check=False)
+    if trial.returncode != 0:
+        print(f"There is no KVM column. {trial.stderr}", file=sys.stderr)
+    return trial.returncode == 0
+
+
 def launchers(options):
     """For each thing that is measured, what goes before a command to run it there."""
     found = {"native": []}
@@ -151,6 +162,8 @@ def launchers(options):
         found["gVisor"] = [options.runsc.resolve(), *privilege, "--platform=systrap", "--network=none",
                            "--ignore-cgroups", "--overlay2=none", "do", "--force-overlay=false"]
     found["sentry"] = [options.build / "sentry", "run", *(["--platform", options.platform] if options.platform else [])]
+    if kvm_is_usable(options):
+        found["sentry on KVM"] = [options.build / "sentry", "run", "--platform", "kvm"]
     return found
 
 
@@ -216,6 +229,7 @@ def parse_options():
                         help="a build folder configured with -DSENTRY_TESTS=ON")
     parser.add_argument("--runsc", type=pathlib.Path, help="gVisor's runsc; without it, that column is left out")
     parser.add_argument("--platform", help="sentry's platform")
+    parser.add_argument("--no-kvm", action="store_true", help="leave out the KVM column, even where it would work")
     parser.add_argument("--runs", type=int, default=5, help="samples of each case (default: 5)")
     parser.add_argument("--only", default="", metavar="REGEX",
                         help="of: " + " ".join(case.name for case in CASES) + " idle")

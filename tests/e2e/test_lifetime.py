@@ -4,7 +4,7 @@ import select
 import signal
 import subprocess
 
-from support import OWN_FAILURE, SandboxTest, default_signals, descendants
+from support import OWN_FAILURE, SandboxTest, Settings, default_signals, descendants
 
 BUSY_FAMILY = "sleep 1000 & (trap '' TERM HUP; while :; do :; done) & setsid sleep 1000 & echo ready; read line"
 
@@ -79,7 +79,8 @@ class NothingIsLeft(SandboxTest):
             except ProcessLookupError:
                 continue
             self.addCleanup(os.close, family[-1][1])
-        self.assertGreaterEqual(len(family), 6)
+        # On KVM the workload has no host processes.
+        self.assertGreaterEqual(len(family), 3 if Settings.platform == "kvm" else 6)
         return process, family
 
     def assert_all_gone(self, family):

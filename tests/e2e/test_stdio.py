@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 
-from support import NOBODY, OWN_FAILURE, SandboxTest
+from support import NOBODY, OWN_FAILURE, SandboxTest, Settings
 
 
 def socket_ends():
@@ -89,8 +89,8 @@ class Streams(SandboxTest):
         self.assertIsNone(process.poll())
 
     def test_another_users_pipes(self):
-        if os.geteuid() != 0:
-            self.skipTest("needs a second user")
+        if os.geteuid() != 0 or Settings.platform == "kvm":
+            self.skipTest("needs a second user who may use the platform")
         self.assertEqual(self.output("cat", input="x" * 300000, user=NOBODY, group=NOBODY), "x" * 300000)
 
 

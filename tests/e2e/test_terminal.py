@@ -8,7 +8,7 @@ import struct
 import subprocess
 import termios
 
-from support import NOBODY, SandboxTest, default_signals
+from support import NOBODY, SandboxTest, Settings, default_signals
 
 CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 BASH = ["bash", "--norc", "--noprofile", "-i"]
@@ -113,8 +113,8 @@ class Command(TerminalTest):
         self.assertEqual(fcntl.ioctl(self.slave, termios.FIONREAD, bytes(4)), bytes(4))
 
     def test_another_users_terminal(self):
-        if os.geteuid() != 0:
-            self.skipTest("needs a second user")
+        if os.geteuid() != 0 or Settings.platform == "kvm":
+            self.skipTest("needs a second user who may use the platform")
         script = "echo cooked; stty -opost; echo raw"
         for overrides in ({}, {"preexec_fn": None}):
             process = self.inside("sh", "-c", script, user=NOBODY, group=NOBODY, **overrides)

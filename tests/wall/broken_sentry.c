@@ -103,7 +103,7 @@ static void test_forbidden_calls(UNUSED void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(attempts); i++) {
 		attempt = attempts[i];
 		hosts_visit(scenario_is_refused, attempt_itself);
-		hosts_visit(scenario_completes, attempt_through_stub);
+		hosts_visit(on_stubs, attempt_through_stub);
 		nothing_was_reached();
 	}
 }
@@ -126,7 +126,7 @@ SCENARIO(other_memory_is_closed, scenario_completes)
 
 static void scenario_spares_victim(struct host host, void (*scenario)(void))
 {
-	scenario_completes(host, scenario);
+	on_stubs(host, scenario);
 	nothing_was_reached();
 }
 
@@ -142,7 +142,7 @@ SCENARIO(the_warden_serves_only_its_session, scenario_spares_victim)
 	CHECK(host_process_cpu_clocks(victim, clocks_ns) < 0);
 }
 
-SCENARIO(a_stub_holds_nothing_of_the_sentry, scenario_completes)
+SCENARIO(a_stub_holds_nothing_of_the_sentry, on_stubs)
 {
 	const struct workload workload = workload_new(breakpoint());
 	const void *own[] = {secret, &workload, workload.thread, (const void *)workload_new};

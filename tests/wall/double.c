@@ -12,6 +12,7 @@
 #include "base/fiber.h"
 #include "base/host.h"
 #include "base/timer.h"
+#include "platform/kvm/device.h"
 #include "platform/start.h"
 
 static void host_imitate(struct host host)
@@ -82,12 +83,20 @@ static bool namespaces_work(void)
 	return waitpid(child, &status, 0) == child && status == 0;
 }
 
+static bool kvm_works(void)
+{
+	const char *reason;
+	OWNED(host_fd) device = {kvm_device_open(&reason)};
+	return device.number >= 0;
+}
+
 void hosts_visit(void (*check)(struct host host, void (*scenario)(void)), void (*scenario)(void))
 {
 	const bool has_landlock =
 	        host_call(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
 	const bool has_namespaces = namespaces_work();
-	for (enum platform_kind platform = PLATFORM_SECCOMP; platform <= PLATFORM_PTRACE; platform++) {
+	const enum platform_kind last = kvm_works() ? PLATFORM_KVM : PLATFORM_PTRACE;
+	for (enum platform_kind platform = PLATFORM_SECCOMP; platform <= last; platform++) {
 		check((struct host){.platform = platform}, scenario);
 		if (has_landlock)
 			check((struct host){.platform = platform, .refuses_namespaces = true}, scenario);
@@ -102,6 +111,12 @@ void scenario_completes(struct host host, void (*scenario)(void))
 	if (outcome.status != 0)
 		fail_msg("platform %d, refuses namespaces %d, lacks Landlock %d: %s", host.platform,
 		         host.refuses_namespaces, host.lacks_landlock, outcome.log);
+}
+
+void on_stubs(struct host host, void (*scenario)(void))
+{
+	if (host.platform != PLATFORM_KVM)
+		scenario_completes(host, scenario);
 }
 
 struct workload workload_new(struct bytes code)
@@ -160,4 +175,9 @@ void workload_later(const struct workload *workload, void (*action)(struct platf
 	later.action = action;
 	later.timer.expired = later_expired;
 	timer_arm(&later.timer, monotonic_now_ns() + 10 * NS_PER_MS);
+}
+
+void workload_later_cancel(void)
+{
+	timer_cancel(&later.timer);
 }

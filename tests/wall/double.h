@@ -26,6 +26,8 @@ void hosts_visit(void (*check)(struct host host, void (*scenario)(void)), void (
 
 /* A check: the scenario runs to its end. Scenarios assert with CHECK, since they cannot use cmocka. */
 void scenario_completes(struct host host, void (*scenario)(void));
+/* The same, on the platforms that have stubs. */
+void on_stubs(struct host host, void (*scenario)(void));
 
 /* Defines test_NAME, which runs the block that follows as a scenario on every host. */
 #define SCENARIO(name, check)                                                                                \
@@ -64,3 +66,4 @@ uint32_t workload_peek(const struct workload *workload, uint64_t address);
 void workload_poke(const struct workload *workload, uint64_t address, const void *data, size_t length);
 /* Calls `action` on the thread from a timer, once the current fiber has blocked. */
 void workload_later(const struct workload *workload, void (*action)(struct platform_thread *thread));
+void workload_later_cancel(void);

@@ -96,7 +96,7 @@ static void nothing_ran(const struct workload *witness)
 	CHECK(!is_mapped(witness, FREE_ADDRESS) && workload_peek(witness, DATA_ADDRESS) == 0);
 }
 
-SCENARIO(jumping_into_the_stub_runs_nothing, scenario_completes)
+SCENARIO(jumping_into_the_stub_runs_nothing, on_stubs)
 {
 	unsigned sites = 0;
 	for (const uint8_t *site = stub_code; (uintptr_t)site + 1 < (uintptr_t)stub_code_end; site++) {

@@ -218,7 +218,7 @@ SCENARIO(a_new_thread_has_nothing_of_an_ended_one, scenario_completes)
 	/* No stub may outlast the last thread, or it would keep the memory. */
 	struct platform_space *space = platform_space_ref(platform_thread_space(parent.thread));
 	platform_thread_free(parent.thread);
-	while (space->references > 1)
+	while (stub_backend && space->references > 1)
 		fiber_yield();
 }
 

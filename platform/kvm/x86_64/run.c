@@ -82,6 +82,7 @@ static enum exit_kind guest_await(struct thread *thread, struct registers *regis
 		return EXIT_TRAPPED;
 	}
 
+	watcher_note_exit(thread);
 	const long result = thread->vcpu->result;
 	const enum exit_kind kind =
 	        result == -ECANCELED ? EXIT_PREEMPTED : exit_decode(&thread->vcpu->processor, result, &guest);

@@ -157,7 +157,7 @@ uint64_t *tables_next(const struct tables *tables, uint64_t *address, uint64_t e
 	return NULL;
 }
 
-void tables_refresh(struct tables *tables, const uint64_t *entry)
+static void translation_revoke(struct tables *tables, const uint64_t *entry)
 {
 	if (tables->may_be_in_use)
 		users_evacuate(tables);
@@ -173,7 +173,7 @@ void tables_set(struct tables *tables, uint64_t *entry, uint64_t value)
 	const uint64_t lost = (old & ~value & (ENTRY_PRESENT | ENTRY_WRITABLE | ENTRY_USER)) |
 	                      (~old & value & ENTRY_NO_EXECUTE) | ((old ^ value) & ENTRY_ADDRESS);
 	if (old && lost)
-		tables_refresh(tables, entry);
+		translation_revoke(tables, entry);
 	__atomic_store_n(entry, value, __ATOMIC_RELEASE);
 }
 

@@ -53,8 +53,6 @@ uint64_t *tables_next(const struct tables *tables, uint64_t *address, uint64_t e
 
 /* The only way to change an entry. When it returns, no vCPU can use what the entry no longer allows. */
 void tables_set(struct tables *tables, uint64_t *entry, uint64_t value);
-/* Has an entry's translation made afresh. */
-void tables_refresh(struct tables *tables, const uint64_t *entry);
 
 /* Frees the empty tables that overlap the range. */
 void tables_prune(struct tables *tables, uint64_t start, uint64_t end);
