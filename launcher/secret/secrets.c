@@ -17,11 +17,6 @@ static uint32_t secret_position(const struct secrets_offer *offer, const char *n
 	return position;
 }
 
-bool secrets_has_variable(const struct secret_settings *settings, const char *name)
-{
-	return settings && secret_position(&settings->offer, name) < settings->offer.secret_count;
-}
-
 /* Returns its position. A secret that is given for several hosts has one value and one placeholder. */
 static int secret_add(struct secrets_offer *offer, const struct option_use *use,
                       const struct secret_specification *specification)

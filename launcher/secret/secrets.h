@@ -15,6 +15,3 @@ struct secret_settings {
 };
 
 extern const struct option_group secret_options;
-
-/* Whether the variable holds a placeholder. `settings` may be NULL. */
-bool secrets_has_variable(const struct secret_settings *settings, const char *name);

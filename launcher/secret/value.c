@@ -8,6 +8,7 @@
 #include "base/host.h"
 #include "base/math.h"
 #include "launcher/host_file.h"
+#include "launcher/refuse.h"
 
 #define PLACEHOLDER_PREFIX "sentry"
 #define PLACEHOLDER_MIN_BYTES 20
@@ -117,34 +118,40 @@ static const char *value_find(const char *text, const char *value)
 }
 
 /* The caller may have the same value under a second name, or within a URL, and pass that on. */
-static void environment_scrub(struct draft *draft, const struct secret *secret)
+static void environment_scrub(struct string_pool *pool, struct string_list *environment,
+                              const struct secret *secret)
 {
-	const struct string_list *environment = &draft->description->process.environment;
 	for (uint32_t i = 0; i < environment->count; i++) {
 		const char **variable = &environment->strings[i];
 		size_t done = strcspn(*variable, "=") + 1;
 		for (const char *found;
 		     done < strlen(*variable) && (found = value_find(*variable + done, secret->value));) {
 			const int offset = found - *variable;
-			*variable = string_pool_printf(draft->pool, "%.*s%s%s", offset, *variable,
+			*variable = string_pool_printf(pool, "%.*s%s%s", offset, *variable,
 			                               secret->placeholder, found + strlen(secret->value));
 			done = offset + strlen(secret->placeholder);
 		}
 	}
 }
 
-static int arguments_check(const struct draft *draft, const struct option_use *use,
-                           const struct secret *secret)
+static int process_scrub(struct string_pool *pool, struct process_description *process,
+                         const struct secret *secret)
 {
-	const struct string_list *arguments = &draft->description->process.arguments;
-	for (uint32_t i = 0; i < arguments->count; i++)
-		if (value_find(arguments->strings[i], secret->value))
-			return OPTION_REFUSE(
-			        use,
-			        "the command's arguments hold the value of %s; let a shell inside expand "
-			        "it, as in sh -c '... $%s'",
-			        secret->name, secret->name);
-	return 0;
+	for (uint32_t i = 0; i < process->arguments.count; i++)
+		if (value_find(process->arguments.strings[i], secret->value))
+			return REFUSE("the command's arguments hold the value of %s; let a shell inside "
+			              "expand it, as in "
+			              "sh -c '... $%s'",
+			              secret->name, secret->name);
+	environment_scrub(pool, &process->environment, secret);
+	return pool->failed ? REFUSE("out of memory") : 0;
+}
+
+int secret_keep_out(struct string_pool *pool, struct process_description *process, const char *name,
+                    const char *placeholder)
+{
+	const struct secret secret = {name, placeholder, .value = getenv(name)};
+	return secret.value && secret.value[0] ? process_scrub(pool, process, &secret) : 0;
 }
 
 int secret_value_take(struct draft *draft, const struct option_use *use, struct secret *secret)
@@ -157,7 +164,6 @@ int secret_value_take(struct draft *draft, const struct option_use *use, struct 
 	}
 	secret->placeholder = placeholder_make(draft->pool, strlen(secret->value));
 
-	TRY(arguments_check(draft, use, secret));
-	environment_scrub(draft, secret);
+	TRY(process_scrub(draft->pool, &draft->description->process, secret));
 	return draft_variable_set(draft, secret->name, secret->placeholder);
 }

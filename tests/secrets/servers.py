@@ -76,7 +76,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.requests.append(Request(self.command, self.path, self.headers, self.body, self.client_address))
         self.server.answer(self)
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
+    do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
 
     def begin(self, status, headers):
         self.send_response(status)

@@ -2,6 +2,9 @@
 import base64
 import json
 import os
+import select
+import socket
+import ssl
 
 import rig
 from servers import HOST, OTHER_HOST, SECRET, VALUE, Authority, SecretTest, trusted_authority
@@ -56,6 +59,31 @@ class Sending(SecretTest):
         rig.dns.records.clear()
         self.curl(URL, *SECRET, "--add-host", f"{HOST}:{rig.PUBLIC}")
         self.assertEqual(self.authorizations(), [BEARER] * 2)
+
+    def test_an_upstream_proxy_carries_only_tls(self):
+        carried = []
+
+        def tunnel(handler):
+            handler.begin(200, {})
+            handler.close_connection = True
+            with socket.create_connection((rig.PUBLIC, 443)) as server:
+                peers = {server: handler.connection, handler.connection: server}
+                while data := (ready := select.select(list(peers), [], [])[0][0]).recv(1 << 16):
+                    carried.append(data)
+                    peers[ready].sendall(data)
+
+        proxy = self.serve(rig.OTHER_PUBLIC, 3128)
+        proxy.answer = tunnel
+        self.environment["HTTPS_PROXY"] = f"http://{rig.OTHER_PUBLIC}:3128"
+        self.curl(URL, *SECRET)
+        self.assertEqual(([request.method for request in proxy.requests], self.authorizations()), (["CONNECT"], [BEARER]))
+        self.assertNotIn(VALUE.encode(), b"".join(carried))
+
+    def test_tls_1_2_works_on_both_sides(self):
+        self.server.context = trusted_authority().server_context(f"DNS:{HOST},DNS:old.example.test")
+        self.server.context.maximum_version = ssl.TLSVersion.TLSv1_2
+        self.curl(f"--tls-max 1.2 {URL}", *SECRET)
+        self.assertEqual(self.authorizations(), [BEARER])
 
     def test_each_host_gets_only_its_own_secret(self):
         other = self.serve(rig.OTHER_PUBLIC, 443, f"DNS:{OTHER_HOST}")

@@ -74,6 +74,32 @@ class Variables(ValueTest):
         for text in (VALUE, "PRIVATE KEY"):
             self.assertNotIn(text, result.stdout + result.stderr)
 
+    def test_a_policy_gives_secrets_and_check_shows_no_value(self):
+        policy = self.write(self.outside / "policy.yaml", f"""
+            secret:
+              - TOKEN@{HOST},method=GET
+            """)
+        result = self.curl(URL, "--policy", policy)
+        self.assertEqual(self.authorizations(), [f"Bearer {VALUE}"], result.stderr)
+        for form in ([], ["--json"]):
+            printed = self.host([support.Settings.sentry, "check", "--policy", policy, *form], check=True).stdout
+            self.assertIn("TOKEN", printed)
+            self.assertNotIn(VALUE, printed)
+
+    def test_a_long_lived_sandbox_keeps_its_placeholder_and_stores_no_value(self):
+        self.require("curl")
+        self.environment["XDG_RUNTIME_DIR"] = str(self.outside)
+        self.outside.chmod(0o700)
+        sentry = support.Settings.sentry
+        self.host([sentry, "start", "box", *SECRET], check=True)
+        self.addCleanup(self.host, [sentry, "stop", "box"])
+        result = self.host([sentry, "exec", "box", "--env", "TOKEN", "--env", f"ALIAS={VALUE}", "sh", "-c",
+                            f'echo $TOKEN $ALIAS; curl -sS -H "Authorization: $TOKEN" {URL}'], check=True)
+        self.assertEqual(self.authorizations(), [VALUE])
+        stored = [path.read_text(errors="replace") for path in self.top.rglob("*") if path.is_file()]
+        self.assertTrue(stored)
+        self.assertNotIn(VALUE, "".join([result.stdout, *stored]))
+
     def test_a_share_of_the_hosts_proc_does_not_show_the_value(self):
         process = self.start(*SECRET, "--ro", "/proc:/host", "sh", "-c", "read -r pid; cat /host/$pid/environ",
                              stdin=subprocess.PIPE)
@@ -152,6 +178,13 @@ class Files(ValueTest):
         result = self.sentry("--secret", f"TOKEN@{HOST},file=keys/token", "sh", "-c", script)
         self.assertNotIn(VALUE, result.stdout)
         self.assertEqual((self.authorizations(), file.read_text()), ([VALUE], VALUE))
+
+    def test_a_file_is_hidden_under_a_stage_and_an_overlay(self):
+        self.write("token", VALUE)
+        self.write("other", "shown")
+        for options in (["--stage", "trial"], ["--overlay", "."]):
+            result = self.sentry("--secret", f"TOKEN@{HOST},file=token", *options, "cat", "token", "other")
+            self.assertEqual(result.stdout, "shown", result.stderr)
 
     def test_a_file_that_cannot_be_hidden_is_refused(self):
         os.link(self.write(self.outside / "linked", VALUE), self.work / "copy")
