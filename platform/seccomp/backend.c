@@ -99,6 +99,8 @@ static int backend_start(void)
 		result = lane_make(&lanes[i]);
 	for (unsigned i = 0; i < lane_count && result == 0; i++)
 		result = lane_open(&lanes[i]);
+	if (result == 0 && lane_count > 1)
+		result = escorts_start(lane_count);
 	if (result == 0)
 		result = spinner_start();
 	if (result < 0)

@@ -74,6 +74,7 @@ int seccomp_thread_new(struct platform_space *space, unsigned slot, struct platf
 void seccomp_thread_release(struct platform_thread *base)
 {
 	spinner_forget(seccomp_thread_of(base));
+	escort_dismiss(seccomp_thread_of(base));
 	ring_drop(seccomp_thread_of(base));
 	const unsigned slot = seccomp_thread_of(base)->slot;
 	if (slot)
@@ -185,6 +186,7 @@ int seccomp_thread_run(struct platform_thread *base, struct registers *registers
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
 		return 0;
 	}
+	escort_review(thread);
 	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
 	const bool here = placement_begin_run(&thread->whereabouts, now_ns);

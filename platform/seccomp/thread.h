@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "platform/seccomp/escort.h"
 #include "platform/seccomp/lane.h"
 #include "platform/seccomp/placement.h"
 #include "platform/seccomp/slots.h"
@@ -33,6 +34,7 @@ struct seccomp_thread {
 	TAILQ_ENTRY(seccomp_thread) ringing_link;
 	struct whereabouts whereabouts;
 	struct spin_record spin;
+	struct escort_record escort;
 	struct stub_call orders[MAX_ORDERS];
 	unsigned order_count;
 	unsigned orders_approved;

@@ -29,6 +29,8 @@
 #define MAILBOX_GS_BASE 32
 #define MAILBOX_RESULT 40
 #define MAILBOX_RUN_TICKS 48
+#define MAILBOX_IS_ESCORTED 52
+#define MAILBOX_BELL 56
 #define MAILBOX_NUMBER 64
 #define MAILBOX_ARGUMENTS 72
 #define MAILBOX_CHILD_MAILBOX 120
@@ -66,7 +68,9 @@ struct mailbox {
 	uint64_t fs_base;
 	uint64_t gs_base;
 	int64_t result;
-	uint32_t run_ticks; /* at a trap: how far the TSC has gone since the workload was resumed */
+	uint32_t run_ticks;   /* at a trap: how far the TSC has gone since the workload was resumed */
+	uint32_t is_escorted; /* it rings `bell` with a post, and sleeps on `state` for the answer */
+	uint32_t bell;
 
 	/* An order. */
 	_Alignas(64) uint64_t number;
@@ -81,7 +85,7 @@ struct mailbox {
 	uint32_t resume_tick;
 };
 
-_Static_assert(offsetof(struct mailbox, run_ticks) == MAILBOX_RUN_TICKS &&
+_Static_assert(offsetof(struct mailbox, bell) == MAILBOX_BELL &&
                        offsetof(struct mailbox, scratch) == MAILBOX_SCRATCH &&
                        sizeof(struct mailbox) <= MAILBOX_BYTES,
                "the stub's offsets");

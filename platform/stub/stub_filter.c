@@ -5,6 +5,7 @@
  * can do through a stub: change that stub's memory, read and write the Sentry's own descriptors, and make
  * more stubs.
  */
+#include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -45,6 +46,10 @@ static const struct filter_rule rules[] = {
 	 .conditions = {ARG_IS(0, PR_SET_PDEATHSIG), ARG_IS(1, SIGKILL)}},
 	{.call = "rt_sigtimedwait", .reason = "sleep for long", .conditions = {ARG_IS(1, 0), ARG_IS(2, 0)}},
 	{.call = "getppid", .reason = "ring for the Sentry"},
+	{.call = "futex", .reason = "wake an escort; template.c confines the address", .action = SECCOMP_RET_ALLOW,
+	 .conditions = {ARG_IS(1, FUTEX_WAKE), ARG_IS(2, 1)}},
+	{.call = "futex", .reason = "wait for an escort", .action = SECCOMP_RET_ALLOW,
+	 .conditions = {ARG_IS(1, FUTEX_WAIT), ARG_IS(3, 0)}},
 	{.call = "rt_sigreturn", .reason = "resume the workload", .action = SECCOMP_RET_ALLOW},
 };
 // clang-format on

@@ -65,18 +65,31 @@ int template_area_reserve(void)
 	return -ENOMEM;
 }
 
-/* The table's filter, behind a test of where the call comes from, which libseccomp cannot express. */
+// clang-format off
+#define LOAD_WORD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+/* Traps unless the 64 bits at `offset` lie within `bytes` of `start`, which is aligned to that. */
+#define REQUIRE_WITHIN(offset, start, bytes) \
+	LOAD_WORD((offset) + sizeof(uint32_t)), \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (start) >> 32, 0, 3), \
+	LOAD_WORD(offset), \
+	BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)((bytes) - 1)), \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(start), 1, 0), \
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP)
+#define REQUIRE_WITHIN_LENGTH 6
+// clang-format on
+
+/*
+ * The table's filter, behind two tests of addresses that are not known when it is compiled: a call comes from
+ * the stub's code, and a futex lies in its area. One anywhere else could wake a process of another sandbox.
+ */
 static void filter_load(struct loaded_filter *loaded, bool traced)
 {
 	const uint64_t code = (uintptr_t)area;
-	const uint32_t pointer = offsetof(struct seccomp_data, instruction_pointer);
 	const struct sock_filter prologue[] = {
-	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pointer + sizeof(uint32_t)),
-	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, code >> 32, 0, 3),
-	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pointer),
-	        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)(FILTER_OFFSET - 1)),
-	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)code, 1, 0),
-	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+	        REQUIRE_WITHIN(offsetof(struct seccomp_data, instruction_pointer), code, FILTER_OFFSET),
+	        LOAD_WORD(offsetof(struct seccomp_data, nr)),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 0, REQUIRE_WITHIN_LENGTH),
+	        REQUIRE_WITHIN(offsetof(struct seccomp_data, args[0]), code, STUB_AREA_BYTES),
 	};
 	const struct filter_program table = stub_filter[traced ? STUB_WITH_PTRACE : 0];
 	const size_t length = ARRAY_SIZE(prologue) + table.length;

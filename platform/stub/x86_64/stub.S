@@ -7,6 +7,8 @@
 #include "platform/stub/layout.h"
 
 #define SECCOMP_SET_MODE_FILTER 1
+#define FUTEX_WAIT 0
+#define FUTEX_WAKE 1
 #define PR_SET_PDEATHSIG 1
 #define SIGKILL 9
 #define PROT_READ_WRITE 3
@@ -131,7 +133,30 @@ trapped:
 	pause
 	inc %ecx
 	jmp 1b
-2:	mov $STATE_RINGING, %eax
+
+2:	cmpl $0, MAILBOX_IS_ESCORTED(%rbx)
+	je 4f
+	mov $1, %edx
+	mov %edx, %eax
+	xchg %eax, MAILBOX_BELL(%rbx) /* and the post is seen before the flag is read again */
+	cmpl $0, MAILBOX_IS_ESCORTED(%rbx)
+	je 4f
+	lea MAILBOX_BELL(%rbx), %rdi
+	mov $FUTEX_WAKE, %esi
+	mov $__NR_futex, %eax
+	syscall
+3:	mov MAILBOX_STATE(%rbx), %edx
+	lea -STATE_POSTED(%rdx), %eax
+	cmp $STATE_TAKEN - STATE_POSTED, %eax
+	ja 4f
+	lea MAILBOX_STATE(%rbx), %rdi
+	mov $FUTEX_WAIT, %esi
+	xor %r10d, %r10d
+	mov $__NR_futex, %eax
+	syscall
+	jmp 3b
+
+4:	mov $STATE_RINGING, %eax
 	xchg %eax, MAILBOX_STATE(%rbx)
 	cmp $STATE_ANSWERED, %eax
 	jne ring

@@ -71,3 +71,42 @@ TEST(signals_reach_every_caller_in_a_crowd)
 		expect_killed(children[i], number);
 	}
 }
+
+#define WORK_STEPS 20000
+#define WORK_ROUNDS 2000
+
+static atomic_int handled;
+
+static void signal_count(int number)
+{
+	atomic_fetch_add(&handled, number == SIGUSR1);
+}
+
+/* Works between its calls, of which some block, some change a mapping and some are interrupted. */
+static void *worker_run(void *argument)
+{
+	const pid_t self = gettid();
+	for (int round = 1; round <= WORK_ROUNDS; round++) {
+		for (volatile int step = 0; step < WORK_STEPS; step++)
+			continue;
+		assert_int_equal(gettid(), self);
+		if (round % 97 == 0)
+			OK(munmap(OK(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)), 1));
+		if (round % 100 == 0)
+			assert_int_equal(pthread_kill(pthread_self(), SIGUSR1), 0);
+		if (round % 301 == 0)
+			OK(usleep(1));
+	}
+	return argument;
+}
+
+TEST(busy_workers_on_every_core_get_their_own_answers)
+{
+	signal(SIGUSR1, signal_count);
+	pthread_t threads[CROWD];
+	for (int i = 0; i < CROWD; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, worker_run, NULL), 0);
+	for (int i = 0; i < CROWD; i++)
+		assert_int_equal(pthread_join(threads[i], NULL), 0);
+	assert_int_equal(handled, CROWD * WORK_ROUNDS / 100);
+}
