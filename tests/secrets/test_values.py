@@ -76,6 +76,7 @@ class Variables(ValueTest):
 
     def test_a_policy_gives_secrets_and_check_shows_no_value(self):
         policy = self.write(self.outside / "policy.yaml", f"""
+            version: 1
             secret:
               - TOKEN@{HOST},method=GET
             """)
