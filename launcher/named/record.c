@@ -2,7 +2,7 @@
 
 #include "launcher/named/json.h"
 
-void record_format(const struct sandbox_record *record, struct text *out)
+void sandbox_record_format(const struct sandbox_record *record, struct text *out)
 {
 	text_printf(out, "{\"version\":%d,\"pid\":%d,\"started\":%ld,\"folder\":", RECORD_VERSION,
 	            record->supervisor, record->started_seconds);
@@ -22,7 +22,7 @@ static const char *string_copy(struct string_pool *pool, struct json_object *obj
 	return member ? string_pool_printf(pool, "%s", json_object_get_string(member)) : NULL;
 }
 
-int record_parse(struct bytes text, struct string_pool *pool, struct sandbox_record *out)
+int sandbox_record_parse(struct bytes text, struct string_pool *pool, struct sandbox_record *out)
 {
 	OWNED(json_object) *object = NULL;
 	TRY(json_parse(text, &object));

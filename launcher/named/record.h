@@ -19,6 +19,6 @@ struct sandbox_record {
 	const char *last_words;       /* notices that no client had taken by its end */
 };
 
-void record_format(const struct sandbox_record *record, struct text *out);
+void sandbox_record_format(const struct sandbox_record *record, struct text *out);
 /* Fails with -EPROTONOSUPPORT if it is of a later version. */
-MUST_CHECK int record_parse(struct bytes text, struct string_pool *pool, struct sandbox_record *out);
+MUST_CHECK int sandbox_record_parse(struct bytes text, struct string_pool *pool, struct sandbox_record *out);

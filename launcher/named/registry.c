@@ -62,7 +62,7 @@ int entry_open(struct entry *entry)
 	OWNED(text) contents = {0};
 	int error = host_file_read(entry->record_file.number, RECORD_MAX_BYTES, &contents);
 	if (error == 0)
-		error = record_parse(bytes_of_text(&contents), &entry->pool, &entry->record);
+		error = sandbox_record_parse(bytes_of_text(&contents), &entry->pool, &entry->record);
 	if (error == -EPROTONOSUPPORT)
 		return REFUSE("the sandbox '%s' is of a later version of sentry; use that version",
 		              entry->name);
@@ -120,7 +120,7 @@ int entry_claim(struct entry *entry)
 int entry_write(struct entry *entry)
 {
 	OWNED(text) contents = {0};
-	record_format(&entry->record, &contents);
+	sandbox_record_format(&entry->record, &contents);
 	long result = text_status(&contents);
 	if (result == 0)
 		result =

@@ -27,7 +27,7 @@ int container_new(const char *id, struct namespace_set *namespaces, struct limit
 	container->namespaces = namespace_set_ref(namespaces);
 	container->limits = limit_group_ref(limits);
 	LIST_INSERT_HEAD(&kernel.containers, container, link);
-	*out = TAKE(container);
+	*out = container_ref(TAKE(container));
 	return 0;
 }
 
@@ -41,7 +41,6 @@ void container_unref(struct container *container)
 {
 	if (--container->references > 0)
 		return;
-	CHECK(!container->namespaces);
 	limit_group_unref(container->limits);
 	memory_free(container->id);
 	memory_free(container);
@@ -128,6 +127,7 @@ void container_resume(struct container *container)
 
 void container_end(struct container *container)
 {
+	UNUSED OWNED(container) *listed = container;
 	LIST_REMOVE(container, link);
 	namespace_set_unref(TAKE(container->namespaces));
 	if (container->first)

@@ -7,7 +7,7 @@
 #include "sentry/kernel/process.h"
 
 struct container {
-	uint32_t references;
+	uint32_t references; /* it holds one itself, until container_end */
 	char *id;
 	LIST_ENTRY(container) link;
 	struct namespace_set *namespaces; /* what a process from outside starts in; NULL once it is ending */
@@ -26,7 +26,7 @@ struct container {
 #define CONTAINER_FOR_EACH_PROCESS(process, container)                                                       \
 	LIST_FOREACH (process, &(container)->processes, container_link)
 
-/* Takes its own references. Fails with -EEXIST if the id is taken. container_end must follow.
+/* Takes its own references. Fails with -EEXIST if the id is taken.
  */
 MUST_CHECK int container_new(const char *id, struct namespace_set *namespaces, struct limit_group *limits,
                              struct container **out);

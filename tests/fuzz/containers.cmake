@@ -1,0 +1,6 @@
+add_fuzzer(description kernel)
+add_fuzzer(container_request kernel)
+add_fuzzer(accounts kernel)
+add_fuzzer(sandbox_record launcher)
+add_fuzzer(excerpt launcher)
+add_fuzzer(mcp_message launcher)
