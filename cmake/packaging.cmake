@@ -32,7 +32,7 @@ foreach(command sentry sentry-runsc)
 endforeach()
 
 set(manual ${PROJECT_BINARY_DIR}/manual)
-install(FILES ${manual}/sentry.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${manual}/sentry.1 ${manual}/sentry-runsc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${manual}/sentry-policy.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES ${manual}/sentry.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME sentry)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

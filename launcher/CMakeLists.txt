@@ -19,7 +19,7 @@ add_executable(manual_fill tools/manual_fill.c)
 target_link_libraries(manual_fill launcher)
 set(manual_folder ${PROJECT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${manual_folder})
-foreach(page sentry.1 sentry-policy.5 sentry.bash)
+foreach(page sentry.1 sentry-runsc.1 sentry-policy.5 sentry.bash)
   set(template ${CMAKE_CURRENT_SOURCE_DIR}/manual/${page}.in)
   add_custom_command(OUTPUT ${manual_folder}/${page} COMMAND manual_fill ${template} ${manual_folder}/${page}
                      DEPENDS manual_fill ${template})

@@ -2,6 +2,8 @@
 
 #include "launcher/audit/log.h"
 #include "launcher/check/check.h"
+#include "launcher/mcp/mcp.h"
+#include "launcher/named/subcommands.h"
 #include "launcher/run/run.h"
 #include "launcher/stage/stage.h"
 #include "launcher/syscall_list.h"
@@ -19,6 +21,22 @@ const struct subcommand subcommands[] = {
         {"discard", "[--force] NAME", "remove a stage", stage_discard_main, OUTPUT_REPORT},
         {"mount", "[--foreground] NAME DIR", "show a stage's or a running sandbox's files at DIR, read-only",
          stage_mount_main, OUTPUT_REPORT},
+
+        {"start", "NAME [--json] [OPTIONS]",
+         "start a sandbox that lasts until it is stopped; its writes are staged", named_start_main,
+         OUTPUT_REPORT},
+        {"exec",
+         "NAME [--env NAME[=VALUE]] [--workdir DIR] [--timeout DURATION] [--json] [--] COMMAND [ARG...]",
+         "run a command in a started sandbox", named_exec_main, OUTPUT_WORKLOAD},
+        {"list", "[--json]", "list the started sandboxes", named_list_main, OUTPUT_REPORT},
+        {"pause", "NAME [--json]", "halt every process of a started sandbox", named_pause_main,
+         OUTPUT_REPORT},
+        {"resume", "NAME [--json]", "let a paused sandbox run again", named_resume_main, OUTPUT_REPORT},
+        {"stop", "NAME [--grace DURATION] [--json]", "end a started sandbox; its stage stays",
+         named_stop_main, OUTPUT_REPORT},
+        {"mcp", "[OPTIONS]",
+         "serve a new sandbox over the Model Context Protocol on stdio; its writes are staged", mcp_main,
+         OUTPUT_PROTOCOL},
 
         {"check", "[--json] [--surface] [OPTIONS]",
          "report what this host offers, and what the options or a policy would allow; with --surface, the "

@@ -20,10 +20,18 @@ const char *report_mount_access(const struct mount_description *mount)
 	}
 }
 
+const char *report_network_mode(const struct network_settings *network)
+{
+	if (!network_has_gofer(network))
+		return "none";
+	return network->mode == NETWORK_ALLOWLIST ? "allowlist" : "open";
+}
+
 bool report_shows_effect(const struct option *option)
 {
 	static const char *const names[] = {"policy", "ro",      "rw",  "overlay", "tmpfs",
-	                                    "rootfs", "workdir", "env", "user"};
+	                                    "rootfs", "workdir", "env", "user",    "network",
+	                                    "allow",  "memory",  "pids"};
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(option->name, names[i]) == 0)
 			return true;

@@ -18,5 +18,7 @@ MUST_CHECK int report_print_json(const struct report *report);
 
 /* "system", "ro", "rw", "overlay", "staged" or "tmpfs"; NULL for a mount that every sandbox has to itself. */
 const char *report_mount_access(const struct mount_description *mount);
+/* "none", "allowlist" or "open". */
+const char *report_network_mode(const struct network_settings *network);
 /* Whether the report shows this option other than as it was given. */
 bool report_shows_effect(const struct option *option);

@@ -102,6 +102,17 @@ static void command_put(struct builder *builder, struct json_object *sandbox, st
 		                                  *variable)));
 }
 
+static void reach_put(struct builder *builder, struct json_object *sandbox,
+                      const struct description *description)
+{
+	put(builder, sandbox, "memory_bytes", json_object_new_uint64(description->limits.memory_bytes));
+	put(builder, sandbox, "pids", json_object_new_int64(description->limits.pids));
+	put(builder, sandbox, "network", string_new(report_network_mode(&description->network)));
+	struct json_object *allowed = put(builder, sandbox, "allow", json_object_new_array());
+	for (uint32_t i = 0; i < description->network.allowed.count; i++)
+		put(builder, allowed, NULL, string_new(description->network.allowed.rules[i]));
+}
+
 static void options_put(struct builder *builder, struct json_object *sandbox, const struct option_uses *uses)
 {
 	struct json_object *options = put(builder, sandbox, "options", json_object_new_object());
@@ -132,6 +143,7 @@ int report_print_json(const struct report *report)
 		struct json_object *sandbox = put(&builder, top, "sandbox", json_object_new_object());
 		files_put(&builder, sandbox, report->request);
 		command_put(&builder, sandbox, report->request);
+		reach_put(&builder, sandbox, &report->request->description);
 		options_put(&builder, sandbox, &report->request->uses);
 	}
 

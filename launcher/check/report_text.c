@@ -1,4 +1,5 @@
 /* The report of `sentry check` for a person. */
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "launcher/check/report.h"
 
 #define ROW_MAX_BYTES 8192
+#define MIB_SHIFT 20
 #define ESCAPE_BYTES 4
 
 __attribute__((format(printf, 2, 3))) static void row_print(const char *label, const char *format, ...)
@@ -90,6 +92,15 @@ static int command_print(const struct process_description *process)
 	return text_status(&names);
 }
 
+static void reach_print(const struct description *description)
+{
+	row_print("memory", "%" PRIu64 " MiB", description->limits.memory_bytes >> MIB_SHIFT);
+	row_print("pids", "%u", description->limits.pids);
+	row_print("network", "%s", report_network_mode(&description->network));
+	for (uint32_t i = 0; i < description->network.allowed.count; i++)
+		row_print("allow", "%s", description->network.allowed.rules[i]);
+}
+
 static void options_print(const struct request *request)
 {
 	const char *heading = "\nOther options:\n";
@@ -110,6 +121,7 @@ int report_print_text(const struct report *report)
 	if (report->request) {
 		files_print(report->request);
 		TRY(command_print(&report->request->description.process));
+		reach_print(&report->request->description);
 		options_print(report->request);
 	}
 	printf("\n%s sandbox %s run here.\n", report->request ? "This" : "A",

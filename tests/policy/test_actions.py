@@ -86,6 +86,29 @@ class Actions(PolicyTest):
             self.assertIn("## [error]x", result.stderr)
             self.assertEqual(commands_in(result.stderr), [])
 
+    def test_reports_of_a_run_but_not_a_saved_patch(self):
+        self.output("--stage", "trial", "--audit", self.outside / "audit", "cp", "commands", "##[error]x")
+        for words in (["diff", "trial"], ["diff", "trial", "--patch"], ["log", "--all", self.outside / "audit"]):
+            output = self.subcommand(*words).stdout
+            self.assertIn("## [error]x", output)
+            self.assertEqual(commands_in(output), [])
+        with (self.outside / "patch").open("w") as patch:
+            self.subcommand("diff", "trial", "--patch", stdout=patch)
+        self.assertIn("\n+##[error]x\n", (self.outside / "patch").read_text())
+
+    def test_exec_and_what_it_leaves_running(self):
+        self.assertEqual(self.subcommand("start", "box").returncode, 0)
+        self.addCleanup(self.subcommand, "stop", "box")
+        self.assert_neutralised(self.subcommand("exec", "box", "cat", "commands", text=False, errors=None).stdout)
+
+        reader, writer = os.pipe()
+        with open(reader, "rb") as output:
+            script = "mkfifo /tmp/go; (read go </tmp/go; cat commands) &"
+            self.subcommand("exec", "box", "sh", "-c", script, stdout=writer, stderr=writer)
+            os.close(writer)
+            self.subcommand("exec", "box", "sh", "-c", "echo >/tmp/go")
+            self.assert_neutralised(output.read())
+
     def test_a_byte_order_mark_cannot_switch_the_encoding(self):
         (self.work / "wide").write_bytes(TEXT.encode("utf-16"))
         self.assertEqual(self.binary("cat", "wide").stdout[:3], b"\xff \xfe")

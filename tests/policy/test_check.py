@@ -58,6 +58,21 @@ class Policies(PolicyTest):
         self.assertRegex(text, "deny-exec +wget\n")
         self.assertNotIn("do-not-print", text + json.dumps(sandbox))
 
+    def test_limits_network_and_secrets_with_nothing_created(self):
+        self.environment["TOKEN"] = "do-not-print"
+        sandbox = self.report("--policy", self.policy(
+            "allow: [a.example.com]\nsecret: [TOKEN@b.example.com]\naudit: ~/audit.jsonl\nstage: trial\npids: 9\n"))["sandbox"]
+        self.assertEqual((sandbox["network"], sandbox["allow"], sandbox["pids"]),
+                         ("allowlist", ["a.example.com", "b.example.com"], 9))
+        self.assertIn({"path": str(self.work), "access": "staged", "host_path": str(self.work)}, sandbox["mounts"])
+        self.assertNotIn("do-not-print", json.dumps(sandbox))
+        self.assertEqual(list(self.home.iterdir()), [])
+
+    def test_sizes_as_people_write_them(self):
+        for size in ("512m", "512MiB", "512 MB", "0.5g", "536870912"):
+            sandbox = self.report(self.policy(f"memory: {size}"))["sandbox"]
+            self.assertEqual((sandbox["memory_bytes"], sandbox["network"]), (512 << 20, "none"))
+
     def test_it_refuses_what_run_would(self):
         self.assert_one_line(self.subcommand("check", "--policy", self.policy("rx: [.]")), OWN_FAILURE, ":2:")
         self.assert_one_line(self.subcommand("check", self.write("p.yaml", "version: 1")), OWN_FAILURE, "--trust-policy")

@@ -1,4 +1,6 @@
 """--deny-exec, and what docs/policy.md says that it cannot stop."""
+import json
+
 from policy_support import PolicyTest
 
 
@@ -52,6 +54,11 @@ class DenyExec(PolicyTest):
         result = self.sentry("--deny-exec", "id", "sh", "-c", "for i in $(seq 100); do /usr/bin/id 2>/dev/null; done")
         self.assertEqual(len(result.stderr.splitlines()), 20)
         self.assertIn("not shown", result.stderr)
+
+    def test_a_refusal_is_in_the_audit_log(self):
+        self.sentry("--deny-exec", "id", "--audit", self.outside / "audit", "sh", "-c", "/usr/bin/id")
+        records = map(json.loads, (self.outside / "audit").read_text().splitlines())
+        self.assertIn(("exec", "/usr/bin/id"), [(record.get("action"), record.get("subject")) for record in records])
 
     def test_it_is_only_a_guard_rail(self):
         self.assertEqual(self.status("id", "cp /usr/bin/id other && ./other"), 0)

@@ -39,6 +39,13 @@ class Manual(PolicyTest):
             self.assertIn(flag, page)
             self.assertEqual(f"  {flag[2:]}: " in keys, flag not in ("--policy", "--trust-policy"), flag)
 
+    def test_man_page_of_the_runtime(self):
+        text = self.host([pathlib.Path(Settings.sentry).with_name("sentry-runsc"), "--help"]).stdout
+        names = re.findall(r"^  ([a-z]+) ", text, re.MULTILINE) + re.findall(r" (--[a-z0-9-]+)", text)
+        self.assertIn("create", names)
+        page = self.page("sentry-runsc.1").replace(",", " ").split()
+        self.assertEqual([name for name in names if name not in page], [])
+
     def test_usage_page(self):
         page = (DOCS / "usage.md").read_text()
         self.assertEqual(sorted(re.findall(r"^\| `(--[a-z-]+)", page, re.MULTILINE)), sorted(self.flags))
@@ -61,6 +68,8 @@ class Manual(PolicyTest):
             (["run", "--", "cat", "my p"], ["my policy.yaml"]),
             (["syscalls", "-"], ["--help", "--json"]),
             (["diff", ""], ["first"]),
+            (["exec", "first", "--workdir", ""], ["my folder"]),
+            (["exec", "first", "--timeout", "1", "cat", "my p"], ["my policy.yaml"]),
         ]:
             self.assertEqual(self.complete(*words), expected, words)
         self.assertIn("printenv", self.complete("run", "--env", "A", "=", "b", "printe"))

@@ -80,6 +80,12 @@ class Errors(PolicyTest):
             ("frobnicate: 1", 2, "the nearest is"),
             ("platform: secomp", 2, "did you mean 'seccomp'"),
             ("tool:\n- rust\n- pyhton", 4, "did you mean 'python'"),
+            ("memory: 512MiV", 2, "did you mean '512MiB'"),
+            ("memory: lots", 2, "such as 512m"),
+            ("timeout: 5 minuts", 2, "did you mean '5 minute"),
+            ("pids: -1", 2, "whole number"),
+            ("network: opne", 2, "did you mean 'open'"),
+            ("allow:\n- a.example.com\n- a..b", 4, "a..b"),
             ("strace: ture", 2, "did you mean 'true'"),
             ("strace: 1", 2, "true or false"),
             ("ro:\n- /usr\n- /no/such/path", 4, "no such file"),
@@ -184,6 +190,19 @@ class Trust(PolicyTest):
         (self.work / "up").symlink_to("..")
         for options in (["--policy", self.policy("rw: [build:/out]")], ["--ro", "build"], ["--rootfs", "up/home"]):
             self.assert_one_line(self.sentry(*options, "true"), OWN_FAILURE, "symbolic link", self.home)
+
+    def test_a_planted_link_does_not_redirect_the_audit_log(self):
+        (self.work / "audit.jsonl").symlink_to(self.home / ".bashrc")
+        self.assert_one_line(self.sentry("--audit", "audit.jsonl", "true"), OWN_FAILURE, "symbolic link")
+        self.assertFalse((self.home / ".bashrc").exists())
+
+    def test_a_stage_does_not_make_the_workspace_trusted(self):
+        self.assert_untrusted("--policy", self.write("policy.yaml", "version: 1\n"), "--stage", "trial")
+
+    def test_a_trusted_policy_cannot_be_changed_from_inside(self):
+        policy = self.write("policy.yaml", "version: 1\n")
+        self.sentry("--policy", policy, "--trust-policy", "sh", "-c", "echo 'rw: ~/' >>policy.yaml; mv policy.yaml x")
+        self.assertEqual(policy.read_text(), "version: 1\n")
 
     def test_a_link_that_stays_in_the_workspace_is_followed(self):
         self.write("real/file", "found")
