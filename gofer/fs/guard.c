@@ -190,11 +190,34 @@ static int removal_check(struct server *server, const struct entry *entry)
 	return 0;
 }
 
+/* A bare repository without one of its marks is a plain folder, whose config is neither masked nor protected.
+ */
+static int mark_loss_check(struct server *server, struct entry_name at)
+{
+	const bool is_mark = server->rules.protects_git && git_mark_of(at.directory->place.git, at.name);
+	if (!is_mark || node_is_in_layer(server, at.directory) ||
+	    !git_marks_make_repository(git_marks_read(at.directory->fd)))
+		return 0;
+	struct gofer_attributes config;
+	const int error = attributes_read(server, at.directory->fd, "config", &config);
+	if (error == -ENOENT)
+		return 0;
+	if (error < 0 || !S_ISREG(config.mode))
+		return verdict_enforce(server, at, VERDICT_GIT);
+	uint8_t *content;
+	const size_t length =
+	        TRY(harmless_content_load(server, (struct entry_name){at.directory, "config"}, &content));
+	return git_config_mask(content, length) ? verdict_enforce(server, at, VERDICT_GIT) : 0;
+}
+
 int guard_check_removal(struct server *server, const struct node *directory, const char *name)
 {
 	struct entry entry;
 	TRY(entry_examine(server, (struct entry_name){directory, name}, false, &entry));
-	return entry.mode && !(entry.place.traits & PLACE_HIDDEN) ? removal_check(server, &entry) : -ENOENT;
+	if (!entry.mode || entry.place.traits & PLACE_HIDDEN)
+		return -ENOENT;
+	TRY(mark_loss_check(server, entry.at));
+	return removal_check(server, &entry);
 }
 
 static int content_write(int fd, const uint8_t *content, size_t length)
@@ -250,6 +273,7 @@ int guard_prepare_rename(struct server *server, struct entry_name from, struct e
 		return true;
 	}
 
+	TRY(mark_loss_check(server, from));
 	TRY(move_check(server, &source, &target));
 	if (target.mode)
 		TRY(exchanges ? move_check(server, &target, &source) : removal_check(server, &target));

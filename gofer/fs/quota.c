@@ -210,14 +210,22 @@ uint64_t quota_directory_size(const struct server *server, int fd)
 	struct gofer_attributes directory;
 	if (!server->quota.limit_bytes || attributes_read(server, fd, "", &directory) < 0)
 		return 0;
-	return directory.blocks * SECTOR_BYTES;
+	return whole_blocks(MAX(directory.size_bytes, directory.blocks * SECTOR_BYTES));
 }
 
+/* Some filesystems shrink a directory again, and then its next growth has been paid for. */
 void quota_settle_directory(struct server *server, int fd, uint64_t size_before)
 {
 	const uint64_t size = quota_directory_size(server, fd);
-	if (size > size_before)
-		quota_charge(server, fd, size - size_before);
+	struct gofer_attributes directory;
+	if (size <= size_before || attributes_read(server, fd, "", &directory) < 0)
+		return;
+	struct account *account = account_find(&server->quota, &directory);
+	const uint64_t paid = MAX(size_before, account ? account->covered_bytes : 0);
+	account_charge(&server->quota, &directory, size - MIN(size, paid), 0);
+	account = account_find(&server->quota, &directory);
+	if (account)
+		account->covered_bytes = MAX(size, paid);
 }
 
 struct leaving_file quota_watch_removal(const struct server *server, int directory_fd, const char *name)

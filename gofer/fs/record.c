@@ -86,7 +86,7 @@ static const char *layer_action(const struct server *server, const struct change
 		source[0] = '\0';
 		return "remove";
 	}
-	if (!path_is_layer_internal(source))
+	if (!change->source || !path_is_layer_internal(source))
 		return change->action;
 	source[0] = '\0';
 	return arrival_action(server, change, path);

@@ -25,8 +25,9 @@ static bool setting_is_credential(const struct git_setting *setting)
 	return git_name_is(setting->section, "credential");
 }
 
-static void settings_blank(uint8_t *text, size_t length)
+static bool settings_blank(uint8_t *text, size_t length)
 {
+	bool found = false;
 	struct git_config_reader reader = {.rest = {text, length}};
 	struct git_setting setting;
 	for (int result; (result = git_config_next(&reader, &setting)) != 0;) {
@@ -35,7 +36,9 @@ static void settings_blank(uint8_t *text, size_t length)
 		const size_t start = setting.key.data - text;
 		const size_t end = setting.value.data + setting.value.length - text;
 		memset(text + start, ' ', end - start);
+		found = true;
 	}
+	return found;
 }
 
 /* The length of "USER:PASSWORD@" at the start of `rest`, or 0. A user alone may be a token, but not for ssh.
@@ -56,7 +59,7 @@ static bool text_ends_with(const uint8_t *text, size_t length, const char *endin
 }
 
 /* In values, subsections and comments alike. */
-static void users_remove(uint8_t *text, size_t length)
+static bool users_remove(uint8_t *text, size_t length)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < length;) {
@@ -66,10 +69,11 @@ static void users_remove(uint8_t *text, size_t length)
 			                 text_ends_with(text, kept, SSH_SCHEME SCHEME_END));
 	}
 	memset(text + kept, '\n', length - kept);
+	return kept < length;
 }
 
-void git_config_mask(uint8_t *text, size_t length)
+bool git_config_mask(uint8_t *text, size_t length)
 {
-	settings_blank(text, length);
-	users_remove(text, length);
+	const bool had_settings = settings_blank(text, length);
+	return users_remove(text, length) || had_settings;
 }

@@ -119,7 +119,10 @@ static enum verdict arrival_judge(const struct descent *descent, const struct ju
 	        place_judge(&descent->place, is_config ? ACT_ARRIVE : ACT_MAKE, change->mode);
 	if (verdict != VERDICT_IF_HARMLESS)
 		return verdict;
-	return content_is_harmless(change->content_fd) ? VERDICT_ALLOWED : VERDICT_GIT;
+	/* Through a second name, the next sandbox could change it. */
+	struct stat status;
+	const bool has_one_name = fstat(change->content_fd, &status) == 0 && status.st_nlink <= 1;
+	return has_one_name && content_is_harmless(change->content_fd) ? VERDICT_ALLOWED : VERDICT_GIT;
 }
 
 static int marked_folder_compare(const void *a, const void *b)

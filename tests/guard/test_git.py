@@ -145,6 +145,12 @@ class MaskTest(guarded.GuardTest):
                 self.assertIn("remote.other.url=ssh://git@git.example.test/a.git\n", text)
         self.assertEqual(self.prepare("git config --list").count("SECRET"), 5)
 
+    def test_a_bare_repository_cannot_be_unmade_to_show_them(self):
+        self.prepare("git init -q --bare a.git; git -C a.git config remote.x.url https://SECRET@git.example.test/; "
+                     "git init -q --bare b.git")
+        self.assert_all_fail(["rm a.git/HEAD", "mv a.git/refs a.git/old", "grep -q SECRET a.git/config"])
+        self.shell("rm -r b.git")
+
     def test_the_masked_file_has_the_size_that_stat_gives(self):
         self.shell("test $(stat -c %s .git/config) = $(cat .git/config | wc -c); tar cf /tmp/all.tar .git")
 
@@ -165,7 +171,9 @@ class StageTest(guarded.GuardTest):
         self.assertEqual(self.prepare("git log -1 --format=%s; git -C new config core.bare"), "two\nfalse\n")
 
     def test_apply_leaves_out_a_repository_that_runs_something(self):
-        self.shell("git init -q a; git -C a config core.fsmonitor ./run; git init -q --bare b", "--stage", "s")
+        self.shell("git init -q a; git -C a config core.fsmonitor ./run; git init -q --bare b\n"
+                   "git init -q c; ln c/.git/config alias", "--stage", "s")
         self.subcommand("apply", "s")
-        self.assertFalse((self.work / "a/.git/config").exists())
+        self.assertEqual([path.parent.parent.name for path in sorted(self.work.glob("*/.git/HEAD"))], ["a", "c"])
+        self.assertEqual(list(self.work.glob("*/.git/config")), [])
         self.assertFalse(all((self.work / "b" / name).exists() for name in ("HEAD", "objects", "refs")))
