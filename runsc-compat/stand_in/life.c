@@ -162,10 +162,7 @@ static int process_run(struct sandbox_outcome *outcome)
 {
 	const struct stand_in_plan *plan = life.plan;
 	const struct attach_options options = {
-	        .is_for_engine = true,
-	        .ready = ready,
-	        .place = place,
-	};
+	        .is_for_engine = true, .ready = ready, .place = plan->host ? place : NULL};
 	if (plan->spec && !plan->host)
 		return sandbox_serve(plan->description, life.socket, &options, outcome);
 	char socket[sizeof "/proc/self/fd/-2147483648"];
