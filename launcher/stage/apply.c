@@ -2,12 +2,15 @@
 
 #include "launcher/refuse.h"
 #include "launcher/stage/baseline.h"
+#include "launcher/stage/content.h"
 #include "launcher/stage/planning.h"
 #include "launcher/stage/settle.h"
 #include "launcher/stage/transition.h"
 #include "launcher/stage/verdict.h"
 
 #define MAX_NAMED_FAULTS 20
+/* So that the reason fits on the line. */
+#define MAX_NAMED_PATH_BYTES 1024
 
 struct loaded_plan {
 	struct host_fd folder;
@@ -45,6 +48,32 @@ static int plan_load(const struct store *store, struct loaded_plan *loaded,
 	return 0;
 }
 
+static bool content_is_planned(const struct loaded_plan *loaded, int folder, const struct plan_step *step,
+                               enum side side)
+{
+	OWNED(host_fd) found = {disk_force_open_file(folder, disk_last_name(step->path))};
+	OWNED(host_fd) planned = {disk_force_open_file(
+	        loaded->folder.number, plan_content_name(side, step->sides[side].content_step).text)};
+	return found.number >= 0 && planned.number >= 0 && content_compare(found.number, planned.number) > 0;
+}
+
+/* A file that was moved aside and put back has a new change time, which is no change of the host's. */
+static void baseline_renew(struct store *store, const struct loaded_plan *loaded,
+                           const struct plan_step *step, enum side side)
+{
+	struct baseline *baseline = stage_record_find_baseline(&store->record, step->path);
+	OWNED(host_fd) folder = {disk_open_parent(store->host.number, step->path)};
+	struct stat now;
+	if (!baseline ||
+	    (S_ISREG(baseline->mode) && !content_is_planned(loaded, folder.number, step, side)) ||
+	    disk_examine(folder.number, disk_last_name(step->path), &now) < 0)
+		return;
+	struct baseline renewed = *baseline;
+	renewed.change_time = now.st_ctim;
+	if (baseline_holds(&renewed, &now))
+		*baseline = renewed;
+}
+
 /* Records the phase first, unless it is that already. A failure that has changed nothing ends a new phase
  * again. */
 static int host_bring_to(struct store *store, enum side goal, enum stage_phase phase, bool forces)
@@ -60,6 +89,8 @@ static int host_bring_to(struct store *store, enum side goal, enum stage_phase p
 		error = transition_make(&request);
 	if (error == 0 || error == -ENOTRECOVERABLE || request.resumes)
 		return error;
+	for (uint32_t i = 0; request.plan && i < request.plan->step_count; i++)
+		baseline_renew(store, &loaded, &request.plan->steps[i], side_opposite(goal));
 	store->record.phase = STAGE_IDLE;
 	if (store_save(store) < 0)
 		return -ENOTRECOVERABLE;
@@ -93,7 +124,7 @@ static long verdicts_report(const struct survey *survey, bool forces)
 		if (change->conflicts && !forces)
 			conflict_report(&conflict_count, change->path, "has changed on the host too");
 		if (change_shows(change) && change->fault && ++fault_count <= MAX_NAMED_FAULTS)
-			log_line("leaving out %s: %s", change->path, change->fault);
+			log_line("leaving out %.*s: %s", MAX_NAMED_PATH_BYTES, change->path, change->fault);
 	}
 	if (fault_count > MAX_NAMED_FAULTS)
 		log_line("leaving out %zu more", fault_count - MAX_NAMED_FAULTS);

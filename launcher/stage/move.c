@@ -59,11 +59,6 @@ static int site_check(const struct site *site)
 	return MIN(0, MIN(site->anchor.number, site->parent.number));
 }
 
-static enum side origin_side(const struct move *move)
-{
-	return move->request->goal == SIDE_AFTER ? SIDE_BEFORE : SIDE_AFTER;
-}
-
 static const struct planned_file *goal_of(const struct move *move)
 {
 	return &move_step(move)->sides[move->request->goal];
@@ -138,7 +133,7 @@ int move_observe(struct move *move, const char **conflict)
 	move->is_due = !changes_mode_only_for_access(move) && !TRY(side_is_found(move, &site, request->goal));
 	if (!move->is_due || (request->resumes && !mode && site.anchor.number >= 0))
 		return 0;
-	if (site.anchor.number < 0 || !TRY(side_is_found(move, &site, origin_side(move))))
+	if (site.anchor.number < 0 || !TRY(side_is_found(move, &site, side_opposite(request->goal))))
 		*conflict = CHANGED;
 	else if (S_ISDIR(mode) && !keeps_folder(move) &&
 	         TRY(folder_holds_more(site.parent.number, site.name, request->plan, move_step(move)->path)))
@@ -319,22 +314,23 @@ int move_unclear(struct move *move)
 }
 
 /* A waiting folder is empty, unless a host program has just put something in it, and then it stays. */
-static void waiting_remove(int anchor, const char *name)
+static int waiting_remove(int anchor, const char *name)
 {
-	if (host_call(SYS_unlinkat, anchor, name, 0) == -EISDIR)
-		IGNORE(host_call(SYS_unlinkat, anchor, name, AT_REMOVEDIR));
+	struct stat status;
+	TRY(disk_examine(anchor, name, &status));
+	if (!status.st_mode)
+		return 0;
+	const int error = host_call(SYS_unlinkat, anchor, name, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+	return error == -ENOTEMPTY ? 0 : error;
 }
 
-void move_remove_litter(const struct move *move)
+int move_remove_litter(const struct move *move)
 {
-	const bool may_be_anywhere = move->request->resumes;
-	if (!may_be_anywhere && !move->is_prepared && !move->is_cleared)
-		return;
+	if (!move->request->resumes && !move->is_prepared && !move->is_cleared)
+		return 0;
 	OWNED(host_fd) anchor = {move_open_anchor(move)};
-	if (may_be_anywhere || move->is_prepared)
-		waiting_remove(anchor.number, waiting_name(move, "in").text);
-	if (may_be_anywhere || move->is_cleared)
-		waiting_remove(anchor.number, waiting_name(move, "out").text);
+	TRY(waiting_remove(anchor.number, waiting_name(move, "in").text));
+	return waiting_remove(anchor.number, waiting_name(move, "out").text);
 }
 
 int move_finish(const struct move *move, bool has_succeeded)

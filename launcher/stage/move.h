@@ -35,7 +35,7 @@ MUST_CHECK int move_place(struct move *move);
 MUST_CHECK int move_unplace(struct move *move);
 MUST_CHECK int move_unclear(struct move *move);
 /* Removes whatever has one of its waiting names. */
-void move_remove_litter(const struct move *move);
+MUST_CHECK int move_remove_litter(const struct move *move);
 /* Gives a folder its mode: the goal's, or the one that it had. What is in it is finished already. */
 MUST_CHECK int move_finish(const struct move *move, bool has_succeeded);
 

@@ -16,6 +16,11 @@ enum side {
 	SIDE_COUNT,
 };
 
+static inline enum side side_opposite(enum side side)
+{
+	return side == SIDE_AFTER ? SIDE_BEFORE : SIDE_AFTER;
+}
+
 struct planned_file {
 	uint32_t mode; /* 0 where there is nothing */
 	uint32_t user;

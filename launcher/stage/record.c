@@ -118,7 +118,7 @@ int stage_record_add_place(struct stage_record *record, struct stage_place place
 	return 0;
 }
 
-const struct baseline *stage_record_find_baseline(const struct stage_record *record, const char *path)
+struct baseline *stage_record_find_baseline(const struct stage_record *record, const char *path)
 {
 	if (record->baseline_count == 0)
 		return NULL;

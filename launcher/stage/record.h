@@ -63,4 +63,4 @@ void stage_record_cleanup(struct stage_record *record);
 /* Fails with -E2BIG. */
 MUST_CHECK int stage_record_add_place(struct stage_record *record, struct stage_place place);
 /* NULL if there is none. */
-const struct baseline *stage_record_find_baseline(const struct stage_record *record, const char *path);
+struct baseline *stage_record_find_baseline(const struct stage_record *record, const char *path);

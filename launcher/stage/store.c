@@ -11,7 +11,9 @@
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "launcher/run/account.h"
+#include "launcher/state_folder.h"
 
+#define STAGES_NAME "stages"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define MAX_SUGGESTED_NAMES 12
 /* A sandbox that has just been stopped needs a moment to let go. */
@@ -52,29 +54,14 @@ static const char *path_resolve_partly(struct string_pool *pool, const char *pat
 
 const char *store_state_path(struct string_pool *pool)
 {
-	const char *state = getenv("XDG_STATE_HOME");
-	if (state && state[0] == '/')
-		return path_resolve_partly(pool, string_pool_printf(pool, "%s/sentry", state));
-	const char *home = getenv("HOME");
-	if (!home || home[0] != '/')
-		home = account_of_caller(pool).home;
-	if (!home || home[0] != '/')
+	const char *given = getenv("XDG_STATE_HOME");
+	const char *stages;
+	if ((!given || given[0] != '/') && !account_home_of_caller(pool))
 		return NULL;
-	return path_resolve_partly(pool, string_pool_printf(pool, "%s/.local/state/sentry", home));
-}
-
-static int folders_make(struct store *store)
-{
-	for (const char *end = store->path; *end;) {
-		end = strchrnul(end + 1, '/');
-		const char *path =
-		        string_pool_printf(&store->pool, "%.*s", (int)(end - store->path), store->path);
-		if (mkdir(path, S_IRWXU) < 0 && errno != EEXIST)
-			return REFUSE(
-			        "cannot make %s for stage %s: %s; set XDG_STATE_HOME to a folder of your own",
-			        path, store->name, error_text(-errno));
-	}
-	return 0;
+	if (state_folder_find(pool, STAGES_NAME, &stages) < 0)
+		return NULL;
+	return path_resolve_partly(
+	        pool, string_pool_printf(pool, "%.*s", (int)(disk_last_name(stages) - stages - 1), stages));
 }
 
 static int absence_explain(struct store *store)
@@ -108,23 +95,14 @@ static int folder_lock(struct store *store)
 
 static int folder_open(struct store *store, enum store_access access)
 {
-	if (access == STORE_CREATE)
-		TRY(folders_make(store));
+	const int error =
+	        access == STORE_CREATE ? state_folder_make(store->path) : state_folder_check(store->path);
+	if (error < 0)
+		return error == -ENOENT ? absence_explain(store) : error;
 	store->folder.number =
 	        host_call(SYS_openat, AT_FDCWD, store->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (store->folder.number == -ENOENT)
-		return absence_explain(store);
 	if (store->folder.number < 0)
 		return REFUSE("cannot open %s: %s", store->path, error_text(store->folder.number));
-
-	struct stat status;
-	TRY(disk_examine(store->folder.number, "", &status));
-	if (status.st_uid != geteuid())
-		return REFUSE("%s belongs to another user; set XDG_STATE_HOME to a folder of your own",
-		              store->path);
-	if (status.st_mode & (S_IRWXG | S_IRWXO))
-		return REFUSE("%s is open to other users; if you trust what it holds, chmod 700 it",
-		              store->path);
 	return access == STORE_READ ? 0 : folder_lock(store);
 }
 
@@ -193,7 +171,7 @@ int store_open(const char *name, enum store_access access, struct store **out)
 	if (!state)
 		return REFUSE("there is no place for stages; set XDG_STATE_HOME or HOME");
 	store->name = string_pool_printf(&store->pool, "%s", name);
-	store->path = string_pool_printf(&store->pool, "%s/stages/%s", state, name);
+	store->path = string_pool_printf(&store->pool, "%s/" STAGES_NAME "/%s", state, name);
 	if (store->pool.failed)
 		return REFUSE("out of memory");
 

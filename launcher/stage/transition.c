@@ -103,7 +103,7 @@ static int moves_finish(const struct transition *transition, bool has_succeeded)
 {
 	struct move *moves = transition->moves;
 	for (uint32_t i = 0; i < transition->count; i++)
-		move_remove_litter(&moves[i]);
+		TRY(outcome_explain(&moves[i], "remove the spare copy of", move_remove_litter(&moves[i])));
 	for (uint32_t i = transition->count; i-- > 0;)
 		TRY(outcome_explain(&moves[i], "set the mode of", move_finish(&moves[i], has_succeeded)));
 	return 0;
@@ -112,7 +112,7 @@ static int moves_finish(const struct transition *transition, bool has_succeeded)
 void transition_remove_litter(const struct transition_request *request)
 {
 	for (uint32_t i = 0; i < request->plan->step_count; i++)
-		move_remove_litter(&(struct move){.request = request, .index = i});
+		IGNORE(move_remove_litter(&(struct move){.request = request, .index = i}));
 }
 
 int transition_make(const struct transition_request *request)

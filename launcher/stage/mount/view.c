@@ -96,7 +96,7 @@ static struct stage_place place_find(const struct view *view, const char *path)
 
 bool view_covers(const struct view *view, const char *path)
 {
-	return place_find(view, path).destination[0];
+	return place_find(view, path).host_path != NULL;
 }
 
 const char *view_first_folder(const struct view *view)

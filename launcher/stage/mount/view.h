@@ -20,7 +20,7 @@ DEFINE_OWNED(view, view_free)
 
 /* Follows an apply, an undo, or a run with more folders. Fails with -ENOENT once the stage is discarded. */
 MUST_CHECK int view_refresh(struct view *view);
-/* Whether the path lies in a staged folder or the staged home, as opposed to above or beside them. */
+/* Whether the path lies in a staged folder of the host's. */
 bool view_covers(const struct view *view, const char *path);
 /* The destination of one staged folder, or NULL. */
 const char *view_first_folder(const struct view *view);

@@ -1,0 +1,5 @@
+add_fuzzer(stage_record launcher)
+add_fuzzer(stage_plan launcher)
+add_fuzzer(stage_notes launcher)
+add_fuzzer(hunks launcher)
+add_fuzzer(file_question launcher)

@@ -1,0 +1,6 @@
+# Stages: --stage, diff, apply, undo, discard and mount.
+set(run ${PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py ${PROJECT_BINARY_DIR} --folder ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_test(NAME stage/first-tier COMMAND ${run})
+add_test(NAME stage/no-namespaces COMMAND ${run} --plain-user --wrapper $<TARGET_FILE:refuse_namespaces>)
+set_tests_properties(stage/first-tier stage/no-namespaces PROPERTIES LABELS e2e TIMEOUT 900)
