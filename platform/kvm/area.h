@@ -35,7 +35,7 @@ struct area *area_at(const struct areas *areas, uint64_t address);
 struct area *area_within(const struct areas *areas, uint64_t start, uint64_t end);
 
 #define FOR_EACH_AREA(each, areas, from, to)                                                                 \
-	for (struct area *each = area_within(areas, from, to); (each);                                       \
+	for (struct area * (each) = area_within(areas, from, to); (each);                                    \
 	     (each) = area_within(areas, (each)->end, to))
 
 /* The tree takes the area, whose range is free. */

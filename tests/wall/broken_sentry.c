@@ -139,6 +139,7 @@ SCENARIO(the_warden_serves_only_its_session, scenario_spares_victim)
 	struct memory_usage usage;
 	uint64_t clocks_ns[CPU_CLOCK_COUNT];
 	CHECK(host_process_memory_usage(victim, &usage) < 0);
+	CHECK(host_process_footprint(victim, true, &usage.resident_bytes) < 0);
 	CHECK(host_process_cpu_clocks(victim, clocks_ns) < 0);
 }
 

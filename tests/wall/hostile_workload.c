@@ -1,5 +1,6 @@
 /* Workload code gets no host call to run: not by another ABI, by jumping into the stub, or by forging its
  * mailbox. */
+#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -82,13 +83,15 @@ static void registers_load(struct registers *registers, const struct stub_call *
 	registers->r9 = call->arguments[5];
 }
 
-/* Calls that the Sentry might order, and one that it never would. */
+/* Calls that the Sentry might order, and some that it never would. */
 static const struct stub_call unordered[] = {
         {SYS_mmap, {FREE_ADDRESS, LX_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0}},
         {SYS_mmap, {FREE_ADDRESS, LX_PAGE_SIZE, PROT_READ, MAP_SHARED | MAP_FIXED, 3, 0}},
         {SYS_munmap, {DATA_ADDRESS, LX_PAGE_SIZE}},
         {SYS_clone, {STUB_CLONE_FLAGS}},
         {SYS_getrandom, {DATA_ADDRESS, 64}},
+        {SYS_futex, {DATA_ADDRESS, FUTEX_WAKE, 1}},
+        {SYS_pread64, {3, DATA_ADDRESS, 64}},
 };
 
 static void nothing_ran(const struct workload *witness)
