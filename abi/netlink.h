@@ -7,6 +7,7 @@
 
 #define LX_IFNAMSIZ 16
 #define LX_IFF_UP 0x1U
+#define LX_IFF_BROADCAST 0x2U
 #define LX_IFF_LOOPBACK 0x8U
 #define LX_IFF_RUNNING 0x40U
 #define LX_IFF_LOWER_UP 0x10000U
@@ -129,7 +130,8 @@ enum {
 
 enum {
 	LX_IF_OPER_UNKNOWN = 0,
-	LX_IF_OPER_DOWN = 2
+	LX_IF_OPER_DOWN = 2,
+	LX_IF_OPER_UP = 6
 };
 
 struct lx_link_stats {
@@ -152,6 +154,7 @@ enum {
 	LX_IFA_ADDRESS = 1,
 	LX_IFA_LOCAL = 2,
 	LX_IFA_LABEL = 3,
+	LX_IFA_BROADCAST = 4,
 	LX_IFA_CACHEINFO = 6
 };
 #define LX_IFA_F_PERMANENT 0x80U
@@ -171,10 +174,20 @@ struct lx_rtmsg {
 enum {
 	LX_RTA_DST = 1,
 	LX_RTA_OIF = 4,
+	LX_RTA_GATEWAY = 5,
+	LX_RTA_PRIORITY = 6,
 	LX_RTA_PREFSRC = 7
 };
+#define LX_RT_TABLE_MAIN 254
 #define LX_RT_TABLE_LOCAL 255
 #define LX_RTPROT_KERNEL 2
+#define LX_RTPROT_BOOT 3
 #define LX_RT_SCOPE_UNIVERSE 0
+#define LX_RT_SCOPE_LINK 253
 #define LX_RT_SCOPE_HOST 254
+#define LX_RTN_UNICAST 1
 #define LX_RTN_LOCAL 2
+
+/* As /proc/net/route shows them. */
+#define LX_RTF_UP 0x1U
+#define LX_RTF_GATEWAY 0x2U

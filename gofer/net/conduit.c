@@ -190,5 +190,7 @@ bool conduit_output_has_ended(const struct conduit *conduit, enum interceptor_si
 {
 	if (conduit->interceptor)
 		return interceptor_output_has_ended(conduit->interceptor, to);
-	return conduit->outlets[to].has_ended && conduit->outlets[to].waiting.length == 0;
+	const bool awaits_server = conduit->gate && conduit->gate->stage == GATE_UPGRADE &&
+	                           !conduit->outlets[SIDE_INSIDE].has_ended;
+	return !awaits_server && conduit->outlets[to].has_ended && conduit->outlets[to].waiting.length == 0;
 }

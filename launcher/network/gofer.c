@@ -42,7 +42,10 @@ static int settings_store(const struct network_settings *settings)
 	return written == wire.length ? host_fd_take(&file) : -EFBIG;
 }
 
-/* SO_REUSEADDR gets past an earlier run's TIME_WAIT. Once it is off again, no one else can bind the port. */
+/*
+ * SO_REUSEADDR gets past an earlier run's TIME_WAIT. Once it is off again no one else can bind the port, if
+ * the socket has listened: until then, Linux goes by a note that all who hold the port allow reuse.
+ */
 static int port_reserve(const struct endpoint *endpoint)
 {
 	const struct host_address address = host_address_of(family_of(&endpoint->address), endpoint);
@@ -52,6 +55,8 @@ static int port_reserve(const struct endpoint *endpoint)
 		TRY(host_option_set(socket.number, IPPROTO_IPV6, IPV6_V6ONLY, 1));
 	TRY(host_option_set(socket.number, SOL_SOCKET, SO_REUSEADDR, 1));
 	TRY(host_call(SYS_bind, socket.number, &address.any, address.length));
+	TRY(host_call(SYS_listen, socket.number, 0));
+	TRY(host_call(SYS_shutdown, socket.number, SHUT_RD));
 	TRY(host_option_set(socket.number, SOL_SOCKET, SO_REUSEADDR, 0));
 	return host_fd_take(&socket);
 }

@@ -164,7 +164,7 @@ int inet_route(const struct inet_socket *self, const struct socket_address *addr
 	if (ip_is_any(&destination.address))
 		destination.address = has_source ? *bound : ip_loopback(is_v4);
 
-	const struct interface_address *local = net_find_local(socket->net, &destination.address);
+	const struct ip_prefix *local = net_find_local(socket->net, &destination.address);
 	if (!local && !ip_is_loopback(&destination.address))
 		return route_beyond_loopback(socket->net, has_source ? bound : NULL, &destination, out);
 	if (!local || !socket->net->loopback.is_up)

@@ -7,11 +7,6 @@
 
 #define SOCKET_IOCTL_TYPE 0x89U
 
-uint32_t loopback_flags(const struct loopback *loopback)
-{
-	return LX_IFF_LOOPBACK | (loopback->is_up ? LX_IFF_UP | LX_IFF_RUNNING | LX_IFF_LOWER_UP : 0);
-}
-
 static void announce(struct net_namespace *net, const struct text *news, uint32_t group)
 {
 	if (text_status(news) == 0)
@@ -21,7 +16,8 @@ static void announce(struct net_namespace *net, const struct text *news, uint32_
 static void announce_link(struct net_namespace *net)
 {
 	OWNED(text) news = {0};
-	route_put_link(&news, (struct lx_nlmsghdr){.type = LX_RTM_NEWLINK}, &net->loopback);
+	const struct link link = loopback_describe(&net->loopback);
+	route_put_link(&news, (struct lx_nlmsghdr){.type = LX_RTM_NEWLINK}, &link);
 	announce(net, &news, LX_RTNLGRP_LINK);
 }
 
@@ -42,13 +38,14 @@ int interface_set_mtu(struct net_namespace *net, int32_t mtu)
 	return 0;
 }
 
-int interface_change_address(struct net_namespace *net, const struct interface_address *address, bool adds)
+int interface_change_address(struct net_namespace *net, const struct ip_prefix *address, bool adds)
 {
 	if (ip_is_any(&address->address) || ip_is_group(&address->address))
 		return -EINVAL;
 	TRY(adds ? net_address_add(net, address) : net_address_remove(net, &address->address));
 	OWNED(text) news = {0};
-	route_put_address(&news, (struct lx_nlmsghdr){.type = adds ? LX_RTM_NEWADDR : LX_RTM_DELADDR},
+	const struct link link = loopback_describe(&net->loopback);
+	route_put_address(&news, (struct lx_nlmsghdr){.type = adds ? LX_RTM_NEWADDR : LX_RTM_DELADDR}, &link,
 	                  address);
 	announce(net, &news, ip_is_v4(&address->address) ? LX_RTNLGRP_IPV4_IFADDR : LX_RTNLGRP_IPV6_IFADDR);
 	return 0;
@@ -60,16 +57,18 @@ static struct lx_sockaddr_in v4_address(uint32_t address)
 }
 
 /* With no buffer, it tells how long one must be. */
-static int list_addresses(struct task *task, const struct loopback *loopback, guest_addr argument)
+static int list_addresses(struct task *task, const struct interfaces *view, guest_addr argument)
 {
 	struct lx_ifconf list;
 	TRY(copy_in(task, &list, argument, sizeof list));
 	int32_t length = 0;
-	for (uint32_t i = 0; i < loopback->address_count; i++) {
-		const struct ip_address *address = &loopback->addresses[i].address;
-		struct lx_ifreq entry = {.name = LOOPBACK_NAME, .bytes = {0}};
+	for (uint32_t i = 0; i < view->address_count; i++) {
+		const struct ip_address *address = &view->addresses[i].prefix.address;
+		struct lx_ifreq entry = {.bytes = {0}};
 		if (!ip_is_v4(address) || (list.buffer.value && length + (int32_t)sizeof entry > list.length))
 			continue;
+		memcpy(entry.name, interfaces_find_link(view, view->addresses[i].link_index)->name,
+		       sizeof entry.name);
 		entry.address = v4_address(ip_to_v4(address));
 		if (list.buffer.value)
 			TRY(copy_out(task, GUEST_OFFSET(list.buffer, length), &entry, sizeof entry));
@@ -78,44 +77,51 @@ static int list_addresses(struct task *task, const struct loopback *loopback, gu
 	return copy_out(task, argument, &length, sizeof length);
 }
 
-static int query_address(struct net_namespace *net, uint32_t command, struct lx_ifreq *request)
+static int query_address(const struct interfaces *view, const struct link *link, uint32_t command,
+                         struct lx_ifreq *request)
 {
-	const struct interface_address *own = net_primary_address(net);
+	const struct ip_prefix *own = view_find_address(view, link->index, true);
 	if (!own)
 		return -EADDRNOTAVAIL;
-	request->address = v4_address(command == LX_SIOCGIFNETMASK   ? ipv4_netmask(own->prefix_length)
-	                              : command == LX_SIOCGIFBRDADDR ? 0
+	request->address = v4_address(command == LX_SIOCGIFNETMASK   ? ipv4_netmask(own->length)
+	                              : command == LX_SIOCGIFBRDADDR ? link_broadcast_address(link, own)
 	                                                             : ip_to_v4(&own->address));
 	return 0;
 }
 
-static int query(struct net_namespace *net, uint32_t command, struct lx_ifreq *request)
+static int query(const struct interfaces *view, const struct link *link, uint32_t command,
+                 struct lx_ifreq *request)
 {
 	switch (command) {
+	case LX_SIOCGIFNAME:
+		memcpy(request->name, link->name, sizeof request->name);
+		return 0;
 	case LX_SIOCGIFFLAGS:
-		request->flags = loopback_flags(&net->loopback);
+		request->flags = link->flags;
 		return 0;
 	case LX_SIOCGIFINDEX:
-		request->number = LOOPBACK_INDEX;
+		request->number = link->index;
 		return 0;
 	case LX_SIOCGIFMTU:
-		request->number = net->loopback.mtu;
+		request->number = link->mtu;
 		return 0;
 	case LX_SIOCGIFTXQLEN:
-		request->number = LOOPBACK_QUEUE_LENGTH;
+		request->number = LINK_QUEUE_LENGTH;
 		return 0;
 	case LX_SIOCGIFMETRIC:
 	case LX_SIOCGIFMAP:
 		memset(request->bytes, 0, sizeof request->bytes);
 		return 0;
 	case LX_SIOCGIFHWADDR:
-		request->address = (struct lx_sockaddr_in){.family = LX_ARPHRD_LOOPBACK};
+		request->address = (struct lx_sockaddr_in){.family = link->type};
+		memcpy(request->bytes + sizeof request->address.family, link->hardware_address,
+		       HARDWARE_ADDRESS_BYTES);
 		return 0;
 	case LX_SIOCGIFADDR:
 	case LX_SIOCGIFDSTADDR:
 	case LX_SIOCGIFBRDADDR:
 	case LX_SIOCGIFNETMASK:
-		return query_address(net, command, request);
+		return query_address(view, link, command, request);
 	default:
 		LOG_UNSUPPORTED("socket ioctl %#x", command);
 		return -ENOTTY;
@@ -133,19 +139,19 @@ static int set_address(struct net_namespace *net, uint32_t command, const struct
 {
 	if (given->family != LX_AF_INET)
 		return -EINVAL;
-	const struct interface_address *primary = net_primary_address(net);
-	struct interface_address fresh = {ip_from_v4(given->address), class_prefix_length(given->address)};
+	const struct ip_prefix *primary = net_primary_address(net);
+	struct ip_prefix fresh = {ip_from_v4(given->address), class_prefix_length(given->address)};
 	if (command == LX_SIOCSIFNETMASK) {
 		if (!primary)
 			return -EADDRNOTAVAIL;
-		fresh = (struct interface_address){primary->address, __builtin_popcount(given->address)};
-		if (ipv4_netmask(fresh.prefix_length) != given->address)
+		fresh = (struct ip_prefix){primary->address, __builtin_popcount(given->address)};
+		if (ipv4_netmask(fresh.length) != given->address)
 			return -EINVAL;
 	}
 	if (ip_is_group(&fresh.address))
 		return -EINVAL;
 	if (primary) {
-		const struct interface_address old = *primary;
+		const struct ip_prefix old = *primary;
 		TRY(interface_change_address(net, &old, false));
 	}
 	return ip_is_any(&fresh.address) ? 0 : interface_change_address(net, &fresh, true);
@@ -166,7 +172,7 @@ long interface_ioctl(struct task *task, struct socket *socket, uint32_t command,
 	if (command >> 8 != SOCKET_IOCTL_TYPE || command < LX_SIOCGIFNAME)
 		return -ENOTTY;
 	if (command == LX_SIOCGIFCONF)
-		return list_addresses(task, &socket->net->loopback, argument);
+		return list_addresses(task, net_view(socket->net), argument);
 	struct lx_ifreq request;
 	TRY(copy_in(task, &request, argument, sizeof request));
 	const bool changes = command == LX_SIOCSIFFLAGS || command == LX_SIOCSIFMTU ||
@@ -174,15 +180,16 @@ long interface_ioctl(struct task *task, struct socket *socket, uint32_t command,
 	if (changes && !socket_may_administer(task, socket))
 		return -EPERM;
 
-	const bool by_index = command == LX_SIOCGIFNAME;
-	if (by_index ? request.number != LOOPBACK_INDEX
-	             : memcmp(request.name, LOOPBACK_NAME, sizeof LOOPBACK_NAME) != 0)
+	const struct interfaces *view = net_view(socket->net);
+	const struct link *link =
+	        command == LX_SIOCGIFNAME
+	                ? interfaces_find_link(view, request.number)
+	                : view_find_named(view,
+	                                  (struct bytes){(const uint8_t *)request.name, sizeof request.name});
+	if (!link)
 		return -ENODEV;
 	if (changes)
-		return change(socket->net, command, &request);
-	if (by_index)
-		memcpy(request.name, LOOPBACK_NAME, sizeof LOOPBACK_NAME);
-	else
-		TRY(query(socket->net, command, &request));
+		return link->index == LOOPBACK_INDEX ? change(socket->net, command, &request) : -EPERM;
+	TRY(query(view, link, command, &request));
 	return copy_out(task, argument, &request, sizeof request);
 }

@@ -1,15 +1,14 @@
-/* Changing the loopback interface, which netlink's listeners hear of, and its ioctls, which are distrusted.
+/*
+ * Changing the loopback interface, which netlink's listeners hear of; no other can be changed. And the ioctls
+ * of interfaces, which are distrusted.
  */
 #pragma once
 
 #include "sentry/net/socket.h"
 
-/* LX_IFF_* */
-uint32_t loopback_flags(const struct loopback *loopback);
-
 void interface_set_up(struct net_namespace *net, bool up);
 MUST_CHECK int interface_set_mtu(struct net_namespace *net, int32_t mtu);
-MUST_CHECK int interface_change_address(struct net_namespace *net, const struct interface_address *address,
+MUST_CHECK int interface_change_address(struct net_namespace *net, const struct ip_prefix *address,
                                         bool adds);
 
 MUST_CHECK long interface_ioctl(struct task *task, struct socket *socket, uint32_t command,

@@ -53,7 +53,7 @@ static int address_index(const struct loopback *loopback, const struct ip_addres
 	return -EADDRNOTAVAIL;
 }
 
-int net_address_add(struct net_namespace *net, const struct interface_address *added)
+int net_address_add(struct net_namespace *net, const struct ip_prefix *added)
 {
 	struct loopback *loopback = &net->loopback;
 	if (address_index(loopback, &added->address) >= 0)
@@ -79,32 +79,30 @@ void net_loopback_set_up(struct net_namespace *net, bool up)
 	if (net->loopback.is_up == up)
 		return;
 	net->loopback.is_up = up;
-	const struct interface_address v6 = {ip_loopback(false), IPV6_BITS};
+	const struct ip_prefix v6 = {ip_loopback(false), IPV6_BITS};
 	if (up) {
-		IGNORE(net_address_add(net,
-		                       &(struct interface_address){ip_loopback(true), LOOPBACK_V4_PREFIX}));
+		IGNORE(net_address_add(net, &(struct ip_prefix){ip_loopback(true), LOOPBACK_V4_PREFIX}));
 		IGNORE(net_address_add(net, &v6));
 	} else {
 		IGNORE(net_address_remove(net, &v6.address));
 	}
 }
 
-const struct interface_address *net_find_local(const struct net_namespace *net,
-                                               const struct ip_address *address)
+const struct ip_prefix *net_find_local(const struct net_namespace *net, const struct ip_address *address)
 {
-	const struct interface_address *in_subnet = NULL;
+	const struct ip_prefix *in_subnet = NULL;
 	for (uint32_t i = 0; i < net->loopback.address_count; i++) {
-		const struct interface_address *own = &net->loopback.addresses[i];
+		const struct ip_prefix *own = &net->loopback.addresses[i];
 		if (ip_equal(&own->address, address))
 			return own;
 		if (!in_subnet && ip_is_v4(address) && ip_is_v4(&own->address) &&
-		    !((ip_to_v4(address) ^ ip_to_v4(&own->address)) & ipv4_netmask(own->prefix_length)))
+		    !((ip_to_v4(address) ^ ip_to_v4(&own->address)) & ipv4_netmask(own->length)))
 			in_subnet = own;
 	}
 	return in_subnet;
 }
 
-struct interface_address *net_primary_address(struct net_namespace *net)
+struct ip_prefix *net_primary_address(struct net_namespace *net)
 {
 	for (uint32_t i = 0; i < net->loopback.address_count; i++)
 		if (ip_is_v4(&net->loopback.addresses[i].address))

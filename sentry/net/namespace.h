@@ -1,4 +1,4 @@
-/* A network namespace: one loopback interface, and the ports and abstract names that are bound in it. */
+/* A network namespace: its loopback interface, and the ports and abstract names that are bound in it. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,19 +9,14 @@
 
 #define LOOPBACK_INDEX 1
 #define LOOPBACK_NAME "lo"
-#define LOOPBACK_QUEUE_LENGTH 1000
+#define LINK_QUEUE_LENGTH 1000
 #define LOOPBACK_MAX_ADDRESSES 32
-
-struct interface_address {
-	struct ip_address address;
-	uint8_t prefix_length; /* in the address's own family */
-};
 
 struct loopback {
 	bool is_up;
 	int32_t mtu;
 	uint32_t address_count;
-	struct interface_address addresses[LOOPBACK_MAX_ADDRESSES];
+	struct ip_prefix addresses[LOOPBACK_MAX_ADDRESSES];
 	uint64_t packets; /* each is both sent and received */
 	uint64_t bytes;
 };
@@ -60,12 +55,11 @@ struct net_namespace *net_namespace_of(struct namespace *header);
 void net_loopback_set_up(struct net_namespace *net, bool up);
 
 /* -EEXIST, or -ENOBUFS past LOOPBACK_MAX_ADDRESSES. */
-MUST_CHECK int net_address_add(struct net_namespace *net, const struct interface_address *added);
+MUST_CHECK int net_address_add(struct net_namespace *net, const struct ip_prefix *added);
 MUST_CHECK int net_address_remove(struct net_namespace *net, const struct ip_address *address);
 /* The address of the interface that makes `address` local, or NULL. For IPv4 a whole subnet is. */
-const struct interface_address *net_find_local(const struct net_namespace *net,
-                                               const struct ip_address *address);
+const struct ip_prefix *net_find_local(const struct net_namespace *net, const struct ip_address *address);
 /* The first IPv4 address, or NULL. */
-struct interface_address *net_primary_address(struct net_namespace *net);
+struct ip_prefix *net_primary_address(struct net_namespace *net);
 
 void net_count_packet(struct net_namespace *net, uint64_t bytes);

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "abi/netlink.h"
 #include "sentry/kernel/task.h"
 #include "sentry/net/inet.h"
 #include "sentry/net/netlink.h"
 #include "sentry/net/unix.h"
+#include "sentry/net/view.h"
 
 /* As /proc/net/unix shows a socket's flags and state. */
 #define UNIX_ACCEPTS 0x10000U
@@ -15,6 +17,7 @@ enum {
 	UNIX_CONNECTED
 };
 #define IPV6_SCOPE_HOST 0x10U
+#define IPV6_SCOPE_LINK 0x20U
 
 static uint64_t inode_number(const struct socket *socket)
 {
@@ -133,35 +136,59 @@ static void print_netlink(struct net_namespace *net, struct text *out)
 
 static void print_devices(struct net_namespace *net, struct text *out)
 {
-	const struct loopback *loopback = &net->loopback;
+	const struct interfaces *view = net_view(net);
 	text_printf(out, "Inter-|   Receive                                                |  Transmit\n"
 	                 " face |bytes    packets errs drop fifo frame compressed multicast"
 	                 "|bytes    packets errs drop fifo colls carrier compressed\n");
-	text_printf(out, "%6s: %7" PRIu64 " %7" PRIu64 "    0    0    0     0          0         0",
-	            LOOPBACK_NAME, loopback->bytes, loopback->packets);
-	text_printf(out, " %8" PRIu64 " %7" PRIu64 "    0    0    0     0       0          0\n",
-	            loopback->bytes, loopback->packets);
+	for (const struct link *link = view->links; link < view->links + view->link_count; link++) {
+		text_printf(out, "%6s: %7" PRIu64 " %7" PRIu64 "    0    0    0     0          0         0",
+		            link->name, link->received.bytes, link->received.packets);
+		text_printf(out, " %8" PRIu64 " %7" PRIu64 "    0    0    0     0       0          0\n",
+		            link->sent.bytes, link->sent.packets);
+	}
+}
+
+static unsigned ipv6_scope(const struct ip_address *address)
+{
+	const uint8_t scope = address_scope(address);
+	if (scope == LX_RT_SCOPE_UNIVERSE)
+		return 0;
+	return scope == LX_RT_SCOPE_HOST ? IPV6_SCOPE_HOST : IPV6_SCOPE_LINK;
 }
 
 static void print_ipv6_addresses(struct net_namespace *net, struct text *out)
 {
-	for (uint32_t i = 0; i < net->loopback.address_count; i++) {
-		const struct interface_address *own = &net->loopback.addresses[i];
-		if (ip_is_v4(&own->address))
+	const struct interfaces *view = net_view(net);
+	for (const struct link_address *own = view->addresses; own < view->addresses + view->address_count;
+	     own++) {
+		const struct ip_address *address = &own->prefix.address;
+		if (ip_is_v4(address))
 			continue;
-		for (size_t word = 0; word < ARRAY_SIZE(own->address.words); word++)
-			text_printf(out, "%08x", big_endian_32(own->address.words[word]));
-		text_printf(out, " %02x %02x %02x %02x %8s\n", LOOPBACK_INDEX, own->prefix_length,
-		            ip_is_loopback(&own->address) ? IPV6_SCOPE_HOST : 0, LX_IFA_F_PERMANENT,
-		            LOOPBACK_NAME);
+		for (size_t word = 0; word < ARRAY_SIZE(address->words); word++)
+			text_printf(out, "%08x", big_endian_32(address->words[word]));
+		text_printf(out, " %02x %02x %02x %02x %8s\n", own->link_index, own->prefix.length,
+		            ipv6_scope(address), LX_IFA_F_PERMANENT,
+		            interfaces_find_link(view, own->link_index)->name);
 	}
 }
 
-/* This is the main table, and every route that we have is in the local one. */
-static void print_routes(UNUSED struct net_namespace *net, struct text *out)
+/* This is the main table. Loopback's routes are in the local one. */
+static void print_routes(struct net_namespace *net, struct text *out)
 {
 	text_printf(out,
 	            "Iface\tDestination\tGateway \tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT\n");
+	const struct interfaces *view = net_view(net);
+	for (const struct link_route *route = view->routes; route < view->routes + view->route_count;
+	     route++) {
+		if (!ip_is_v4(&route->destination.address))
+			continue;
+		const uint32_t gateway = ip_to_v4(&route->gateway);
+		text_printf(out, "%s\t%08X\t%08X\t%04X\t0\t0\t%u\t%08X\t0\t0\t0\n",
+		            interfaces_find_link(view, route->link_index)->name,
+		            ip_to_v4(&route->destination.address), gateway,
+		            LX_RTF_UP | (gateway ? LX_RTF_GATEWAY : 0), route->metric,
+		            ipv4_netmask(route->destination.length));
+	}
 }
 
 const struct net_file net_files[NET_FILE_COUNT] = {

@@ -1,11 +1,14 @@
 #include "sentry/net/relay.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
 
 #include "base/memory.h"
 
 /* After this many, other sockets get a turn. */
 #define PULL_MAX_FRAMES 256
+/* About what the host charges for a frame beyond its bytes. */
+#define FRAME_OVERHEAD_BYTES KIB
 
 /* Used, under the kernel lock, only between two blocking points. */
 static uint8_t arriving[FRAME_PAYLOAD_MAX_BYTES];
@@ -34,6 +37,8 @@ static void channel_close(struct relay *relay)
 	relay->watch.fd = -1;
 	relay->readable = false;
 	relay->writable = true;
+	relay->is_full = false;
+	relay->unprobed_bytes = 0;
 }
 
 void relay_detach(struct socket *socket, bool aborts)
@@ -53,6 +58,26 @@ bool relay_is_crowded(const struct socket *socket)
 		return socket_backlog_is_full(socket);
 	return socket->type == LX_SOCK_STREAM &&
 	       socket->received.charged_bytes >= socket->relay->window_bytes;
+}
+
+static int room_await(struct relay *relay)
+{
+	if (!relay->writable)
+		return 0;
+	relay->writable = false;
+	return watch_renew(relay);
+}
+
+bool relay_is_writable(const struct socket *socket)
+{
+	struct relay *relay = socket->relay;
+	if (!relay->writable || relay->unprobed_bytes < relay->window_bytes / 2)
+		return relay->writable;
+	struct pollfd room = {.fd = relay->watch.fd, .events = POLLOUT};
+	if (host_call(SYS_ppoll, &room, 1, &(struct timespec){0}, NULL) == 0)
+		return room_await(relay) < 0;
+	relay->unprobed_bytes = 0;
+	return true;
 }
 
 static int queue_data(struct socket *socket, struct bytes data)
@@ -108,6 +133,7 @@ static void relay_ready(struct host_watch *watch, uint32_t events)
 	relay->has_hung_up |= (events & EPOLLHUP) != 0;
 	if (!relay->writable && (events & (EPOLLOUT | EPOLLERR | EPOLLHUP))) {
 		relay->writable = true;
+		relay->is_full = false;
 		IGNORE(watch_renew(relay));
 		if (relay->owes_end)
 			relay_send_end(socket);
@@ -150,18 +176,19 @@ int relay_send_frame(struct socket *socket, const struct frame *frame)
 	struct relay *relay = socket->relay;
 	if (relay->watch.fd < 0)
 		return -EPIPE;
-	if (!relay->writable)
+	if (relay->is_full)
 		return -EAGAIN;
 	const int error = frame_send(relay->watch.fd, frame, -1);
+	relay->unprobed_bytes += frame->payload.length + FRAME_OVERHEAD_BYTES;
 	if (error != -EAGAIN)
 		return error == 0 || error == -EPIPE ? error : -ENOBUFS;
-	relay->writable = false;
-	return watch_renew(relay) < 0 ? -ENOBUFS : -EAGAIN;
+	relay->is_full = true;
+	return room_await(relay) < 0 ? -ENOBUFS : -EAGAIN;
 }
 
 static long send_piece(struct socket *socket, struct io *io)
 {
-	if (!socket->relay->writable)
+	if (socket->relay->is_full)
 		return -EAGAIN;
 	struct io ahead = *io;
 	const size_t length = TRY(io_get(&ahead, leaving, MIN(socket->relay->window_bytes, sizeof leaving)));

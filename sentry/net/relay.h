@@ -22,7 +22,9 @@ struct relay {
 	uint64_t channel;
 	uint32_t window_bytes;
 	bool readable;
-	bool writable;
+	bool writable;           /* as poll reports it */
+	bool is_full;            /* a frame has found no room */
+	uint64_t unprobed_bytes; /* sent since the channel was last known to have room */
 	bool has_hung_up;
 	bool owes_end;                         /* FRAME_END found no room */
 	int32_t options[NETWORK_OPTION_COUNT]; /* of TCP: what the host's socket has */
@@ -43,6 +45,8 @@ void relay_abort(uint64_t channel);
 /* Call it when the socket has made room. */
 void relay_pull(struct socket *socket);
 bool relay_is_crowded(const struct socket *socket);
+/* If so, the next send takes something. If not, the socket is woken when it is. */
+bool relay_is_writable(const struct socket *socket);
 
 /* These fail with -EAGAIN until the socket is woken, or with -EPIPE if the Gofer takes no more. */
 MUST_CHECK int relay_send_frame(struct socket *socket, const struct frame *frame);

@@ -4,6 +4,9 @@
 #include "sentry/net/interface.h"
 #include "sentry/net/route_message.h"
 
+/* Readers offer a page, so a dump goes on in another datagram past this. */
+#define DUMP_PART_BYTES 3072
+
 struct request {
 	struct netlink_socket *requester;
 	struct net_namespace *net;
@@ -39,44 +42,76 @@ static void acknowledge(const struct request *request, int32_t error)
 	IGNORE(send_reply(request, &reply));
 }
 
-/* The addresses of one IP version, or their routes. */
+/* Readies `reply` for one more message of a dump, and gives that its header. */
+static struct lx_nlmsghdr dump_next(const struct request *request, struct text *reply, uint16_t type)
+{
+	if (reply->length > DUMP_PART_BYTES && send_reply(request, reply) == 0)
+		reply->length = 0;
+	return reply_header(request, type, LX_NLM_F_MULTI);
+}
+
+static void dump_links(const struct request *request, struct text *reply)
+{
+	const struct interfaces *view = net_view(request->net);
+	for (uint32_t i = 0; i < view->link_count; i++)
+		route_put_link(reply, dump_next(request, reply, LX_RTM_NEWLINK), &view->links[i]);
+}
+
 static void dump_addresses(const struct request *request, bool v4, struct text *reply)
 {
+	const struct interfaces *view = net_view(request->net);
+	for (const struct link_address *own = view->addresses; own < view->addresses + view->address_count;
+	     own++)
+		if (ip_is_v4(&own->prefix.address) == v4)
+			route_put_address(reply, dump_next(request, reply, LX_RTM_NEWADDR),
+			                  interfaces_find_link(view, own->link_index), &own->prefix);
+}
+
+static void dump_routes(const struct request *request, bool v4, struct text *reply)
+{
+	const struct interfaces *view = net_view(request->net);
+	for (const struct link_route *route = view->routes; route < view->routes + view->route_count; route++)
+		if (ip_is_v4(&route->destination.address) == v4)
+			route_put_route(reply, dump_next(request, reply, LX_RTM_NEWROUTE), route, NULL);
+
 	const struct loopback *loopback = &request->net->loopback;
-	for (uint32_t i = 0; i < loopback->address_count; i++) {
-		const struct interface_address *own = &loopback->addresses[i];
-		if (ip_is_v4(&own->address) != v4)
-			continue;
-		const struct interface_address reach = {
-		        v4 ? ip_from_v4(ip_to_v4(&own->address) & ipv4_netmask(own->prefix_length))
-		           : own->address,
-		        v4 ? own->prefix_length : IPV6_BITS,
-		};
-		if (request->header.type == LX_RTM_GETADDR)
-			route_put_address(reply, reply_header(request, LX_RTM_NEWADDR, LX_NLM_F_MULTI), own);
-		else if (loopback->is_up)
-			route_put_route(reply, reply_header(request, LX_RTM_NEWROUTE, LX_NLM_F_MULTI), &reach,
+	for (uint32_t i = 0; i < loopback->address_count && loopback->is_up; i++) {
+		const struct ip_prefix *own = &loopback->addresses[i];
+		struct link_route route = {.link_index = LOOPBACK_INDEX,
+		                           .destination = {own->address, IPV6_BITS}};
+		if (v4)
+			route.destination = (struct ip_prefix){
+			        ip_from_v4(ip_to_v4(&own->address) & ipv4_netmask(own->length)), own->length};
+		if (ip_is_v4(&own->address) == v4)
+			route_put_route(reply, dump_next(request, reply, LX_RTM_NEWROUTE), &route,
 			                &own->address);
 	}
 }
 
-static int dump(const struct request *request)
+static void dump_versions(const struct request *request, struct text *reply,
+                          void (*dump_version)(const struct request *request, bool v4, struct text *reply))
 {
 	const uint8_t family = request->payload.data[0];
+	if (family != LX_AF_INET6)
+		dump_version(request, true, reply);
+	if (family != LX_AF_INET)
+		dump_version(request, false, reply);
+}
+
+static int dump(const struct request *request)
+{
 	OWNED(text) reply = {0};
 	switch (request->header.type) {
 	case LX_RTM_GETLINK:
-		route_put_link(&reply, reply_header(request, LX_RTM_NEWLINK, LX_NLM_F_MULTI),
-		               &request->net->loopback);
+		dump_links(request, &reply);
 		break;
 	case LX_RTM_GETADDR:
-	case LX_RTM_GETROUTE:
-		if (family != LX_AF_INET6)
-			dump_addresses(request, true, &reply);
-		if (family != LX_AF_INET)
-			dump_addresses(request, false, &reply);
+		dump_versions(request, &reply, dump_addresses);
 		break;
-	case LX_RTM_GETNEIGH: /* loopback has no neighbours */
+	case LX_RTM_GETROUTE:
+		dump_versions(request, &reply, dump_routes);
+		break;
+	case LX_RTM_GETNEIGH: /* no packet is made, so none is ever met */
 		break;
 	default:
 		LOG_UNSUPPORTED("netlink route dump %u", request->header.type);
@@ -91,26 +126,27 @@ static int dump(const struct request *request)
 	return send_reply(request, &done);
 }
 
-/* Fails unless the request names the loopback interface. */
-static int parse_link(const struct request *request, struct lx_ifinfomsg *link, struct bytes *attributes)
+/* `link` gets the interface that the request names. */
+static int parse_link(const struct request *request, struct lx_ifinfomsg *fixed, struct bytes *attributes,
+                      const struct link **link)
 {
-	TRY(route_split(request->payload, link, sizeof *link, attributes));
-	if (link->index != 0)
-		return link->index == LOOPBACK_INDEX ? 0 : -ENODEV;
-	struct bytes name;
-	if (!route_find_attribute(*attributes, LX_IFLA_IFNAME, &name))
+	TRY(route_split(request->payload, fixed, sizeof *fixed, attributes));
+	struct bytes name = {0};
+	if (fixed->index == 0 && !route_find_attribute(*attributes, LX_IFLA_IFNAME, &name))
 		return -EINVAL;
-	const size_t length = strnlen((const char *)name.data, name.length);
-	return length == strlen(LOOPBACK_NAME) && memcmp(name.data, LOOPBACK_NAME, length) == 0 ? 0 : -ENODEV;
+	const struct interfaces *view = net_view(request->net);
+	*link = fixed->index ? interfaces_find_link(view, fixed->index) : view_find_named(view, name);
+	return *link ? 0 : -ENODEV;
 }
 
 static int get_link(const struct request *request)
 {
-	struct lx_ifinfomsg link;
+	struct lx_ifinfomsg fixed;
 	struct bytes attributes;
-	TRY(parse_link(request, &link, &attributes));
+	const struct link *link;
+	TRY(parse_link(request, &fixed, &attributes, &link));
 	OWNED(text) reply = {0};
-	route_put_link(&reply, reply_header(request, LX_RTM_NEWLINK, 0), &request->net->loopback);
+	route_put_link(&reply, reply_header(request, LX_RTM_NEWLINK, 0), link);
 	return send_reply(request, &reply);
 }
 
@@ -118,13 +154,16 @@ static int set_link(const struct request *request)
 {
 	struct lx_ifinfomsg link;
 	struct bytes attributes;
-	const int found = parse_link(request, &link, &attributes);
+	const struct link *named = NULL;
+	const int found = parse_link(request, &link, &attributes, &named);
 	if (found < 0 && request->header.type == LX_RTM_NEWLINK &&
 	    (request->header.flags & LX_NLM_F_CREATE)) {
 		LOG_UNSUPPORTED("new network interfaces");
 		return -EOPNOTSUPP;
 	}
 	TRY(found);
+	if (named->index != LOOPBACK_INDEX)
+		return -EPERM;
 	struct bytes value;
 	if (route_find_attribute(attributes, LX_IFLA_MTU, &value)) {
 		int32_t mtu;
@@ -156,13 +195,30 @@ static int change_address(const struct request *request)
 	if (!route_find_attribute(attributes, LX_IFA_LOCAL, &value) &&
 	    !route_find_attribute(attributes, LX_IFA_ADDRESS, &value))
 		return -EINVAL;
-	struct interface_address address = {.prefix_length = fixed.prefix_length};
+	struct ip_prefix address = {.length = fixed.prefix_length};
 	TRY(parse_ip(fixed.family, value, &address.address));
 	if (fixed.prefix_length > (fixed.family == LX_AF_INET ? IPV4_BITS : IPV6_BITS))
 		return -EINVAL;
 	if (fixed.index != LOOPBACK_INDEX)
-		return -ENODEV;
+		return interfaces_find_link(net_view(request->net), fixed.index) ? -EPERM : -ENODEV;
 	return interface_change_address(request->net, &address, request->header.type == LX_RTM_NEWADDR);
+}
+
+/* Completes a route that has its destination. `out` gets the source, or NULL if the link has none. */
+static int route_find(const struct net_namespace *net, struct link_route *route, const struct ip_prefix **out)
+{
+	const struct ip_address *address = &route->destination.address;
+	*out = net_find_local(net, address);
+	if (*out)
+		return net->loopback.is_up ? 0 : -ENETUNREACH;
+	const struct interfaces *view = net_view(net);
+	const struct link_route *found = view_find_route(view, address);
+	if (!found)
+		return -ENETUNREACH;
+	route->link_index = found->link_index;
+	route->gateway = found->gateway;
+	*out = view_find_address(view, found->link_index, ip_is_v4(address));
+	return 0;
 }
 
 static int get_route(const struct request *request)
@@ -173,14 +229,14 @@ static int get_route(const struct request *request)
 	TRY(route_split(request->payload, &fixed, sizeof fixed, &attributes));
 	if (!route_find_attribute(attributes, LX_RTA_DST, &value))
 		return -ENETUNREACH;
-	struct interface_address destination = {.prefix_length =
-	                                                fixed.family == LX_AF_INET ? IPV4_BITS : IPV6_BITS};
-	TRY(parse_ip(fixed.family, value, &destination.address));
-	const struct interface_address *own = net_find_local(request->net, &destination.address);
-	if (!own || !request->net->loopback.is_up)
-		return -ENETUNREACH;
+	struct link_route route = {.link_index = LOOPBACK_INDEX};
+	const struct ip_prefix *own;
+	TRY(parse_ip(fixed.family, value, &route.destination.address));
+	route.destination.length = ip_bits(&route.destination.address);
+	TRY(route_find(request->net, &route, &own));
 	OWNED(text) reply = {0};
-	route_put_route(&reply, reply_header(request, LX_RTM_NEWROUTE, 0), &destination, &own->address);
+	route_put_route(&reply, reply_header(request, LX_RTM_NEWROUTE, 0), &route,
+	                own ? &own->address : NULL);
 	return send_reply(request, &reply);
 }
 

@@ -1,9 +1,7 @@
 #include "sentry/net/route_message.h"
 
 #include "base/math.h"
-#include "sentry/net/interface.h"
 
-#define HARDWARE_ADDRESS_BYTES 6
 #define LIFETIME_FOREVER UINT32_MAX
 
 /* Takes a record whose header says that it is `length` bytes long, and its padding. */
@@ -87,38 +85,45 @@ static void put_built(struct text *out, struct lx_nlmsghdr header, const struct 
 	route_put(out, header, (struct bytes){(const uint8_t *)text_string(payload), payload->length});
 }
 
-void route_put_link(struct text *out, struct lx_nlmsghdr header, const struct loopback *loopback)
+static uint8_t link_state(const struct link *link)
 {
-	static const uint8_t no_address[HARDWARE_ADDRESS_BYTES];
-	const struct lx_ifinfomsg link = {
-	        .type = LX_ARPHRD_LOOPBACK, .index = LOOPBACK_INDEX, .flags = loopback_flags(loopback)};
+	if (!(link->flags & LX_IFF_RUNNING))
+		return LX_IF_OPER_DOWN;
+	return link->flags & LX_IFF_LOOPBACK ? LX_IF_OPER_UNKNOWN : LX_IF_OPER_UP;
+}
+
+void route_put_link(struct text *out, struct lx_nlmsghdr header, const struct link *link)
+{
+	const struct lx_ifinfomsg fixed = {.type = link->type, .index = link->index, .flags = link->flags};
 	const struct lx_link_stats counts = {
-	        loopback->packets, loopback->packets, loopback->bytes, loopback->bytes, {0}};
-	const uint8_t state = loopback->is_up ? LX_IF_OPER_UNKNOWN : LX_IF_OPER_DOWN;
+	        link->received.packets, link->sent.packets, link->received.bytes, link->sent.bytes, {0}};
+	uint8_t broadcast[HARDWARE_ADDRESS_BYTES];
+	memset(broadcast, link->flags & LX_IFF_BROADCAST ? UINT8_MAX : 0, sizeof broadcast);
 	OWNED(text) payload = {0};
-	put_padded(&payload, &link, sizeof link);
-	put_attribute(&payload, LX_IFLA_IFNAME, LOOPBACK_NAME, sizeof LOOPBACK_NAME);
-	put_number(&payload, LX_IFLA_TXQLEN, LOOPBACK_QUEUE_LENGTH);
-	put_attribute(&payload, LX_IFLA_OPERSTATE, &state, sizeof state);
+	put_padded(&payload, &fixed, sizeof fixed);
+	put_attribute(&payload, LX_IFLA_IFNAME, link->name, strlen(link->name) + 1);
+	put_number(&payload, LX_IFLA_TXQLEN, LINK_QUEUE_LENGTH);
+	put_attribute(&payload, LX_IFLA_OPERSTATE, &(uint8_t){link_state(link)}, sizeof(uint8_t));
 	put_attribute(&payload, LX_IFLA_LINKMODE, &(uint8_t){0}, sizeof(uint8_t));
-	put_number(&payload, LX_IFLA_MTU, loopback->mtu);
+	put_number(&payload, LX_IFLA_MTU, link->mtu);
 	put_number(&payload, LX_IFLA_GROUP, 0);
 	put_attribute(&payload, LX_IFLA_QDISC, "noqueue", sizeof "noqueue");
-	put_attribute(&payload, LX_IFLA_ADDRESS, no_address, sizeof no_address);
-	put_attribute(&payload, LX_IFLA_BROADCAST, no_address, sizeof no_address);
+	put_attribute(&payload, LX_IFLA_ADDRESS, link->hardware_address, sizeof link->hardware_address);
+	put_attribute(&payload, LX_IFLA_BROADCAST, broadcast, sizeof broadcast);
 	put_attribute(&payload, LX_IFLA_STATS, &counts, sizeof counts);
 	put_built(out, header, &payload);
 }
 
-void route_put_address(struct text *out, struct lx_nlmsghdr header, const struct interface_address *own)
+void route_put_address(struct text *out, struct lx_nlmsghdr header, const struct link *link,
+                       const struct ip_prefix *own)
 {
 	const bool is_v4 = ip_is_v4(&own->address);
 	const struct lx_ifaddrmsg address = {
 	        .family = is_v4 ? LX_AF_INET : LX_AF_INET6,
-	        .prefix_length = own->prefix_length,
+	        .prefix_length = own->length,
 	        .flags = LX_IFA_F_PERMANENT,
-	        .scope = ip_is_loopback(&own->address) ? LX_RT_SCOPE_HOST : LX_RT_SCOPE_UNIVERSE,
-	        .index = LOOPBACK_INDEX,
+	        .scope = address_scope(&own->address),
+	        .index = link->index,
 	};
 	const uint32_t lifetimes_and_stamps[] = {LIFETIME_FOREVER, LIFETIME_FOREVER, 0, 0};
 	OWNED(text) payload = {0};
@@ -126,27 +131,44 @@ void route_put_address(struct text *out, struct lx_nlmsghdr header, const struct
 	put_ip(&payload, LX_IFA_ADDRESS, &own->address);
 	if (is_v4) {
 		put_ip(&payload, LX_IFA_LOCAL, &own->address);
-		put_attribute(&payload, LX_IFA_LABEL, LOOPBACK_NAME, sizeof LOOPBACK_NAME);
+		if (link_broadcast_address(link, own))
+			put_number(&payload, LX_IFA_BROADCAST, link_broadcast_address(link, own));
+		put_attribute(&payload, LX_IFA_LABEL, link->name, strlen(link->name) + 1);
 	}
 	put_attribute(&payload, LX_IFA_CACHEINFO, lifetimes_and_stamps, sizeof lifetimes_and_stamps);
 	put_built(out, header, &payload);
 }
 
-void route_put_route(struct text *out, struct lx_nlmsghdr header, const struct interface_address *destination,
-                     const struct ip_address *own)
+static struct lx_rtmsg route_fixed_part(const struct link_route *route)
 {
-	const struct lx_rtmsg route = {
-	        .family = ip_is_v4(own) ? LX_AF_INET : LX_AF_INET6,
-	        .destination_length = destination->prefix_length,
-	        .table = LX_RT_TABLE_LOCAL,
-	        .protocol = LX_RTPROT_KERNEL,
-	        .scope = ip_is_v4(own) ? LX_RT_SCOPE_HOST : LX_RT_SCOPE_UNIVERSE,
-	        .type = LX_RTN_LOCAL,
+	const bool is_v4 = ip_is_v4(&route->destination.address);
+	const bool is_local = route->link_index == LOOPBACK_INDEX;
+	const bool is_direct = ip_is_any(&route->gateway);
+	const uint8_t direct_scope = is_local ? LX_RT_SCOPE_HOST : LX_RT_SCOPE_LINK;
+	return (struct lx_rtmsg){
+	        .family = is_v4 ? LX_AF_INET : LX_AF_INET6,
+	        .destination_length = route->destination.length,
+	        .table = is_local ? LX_RT_TABLE_LOCAL : LX_RT_TABLE_MAIN,
+	        .protocol = is_direct ? LX_RTPROT_KERNEL : LX_RTPROT_BOOT,
+	        .scope = is_v4 && is_direct ? direct_scope : LX_RT_SCOPE_UNIVERSE,
+	        .type = is_local ? LX_RTN_LOCAL : LX_RTN_UNICAST,
 	};
+}
+
+void route_put_route(struct text *out, struct lx_nlmsghdr header, const struct link_route *route,
+                     const struct ip_address *source)
+{
+	const struct lx_rtmsg fixed = route_fixed_part(route);
 	OWNED(text) payload = {0};
-	put_padded(&payload, &route, sizeof route);
-	put_ip(&payload, LX_RTA_DST, &destination->address);
-	put_ip(&payload, LX_RTA_PREFSRC, own);
-	put_number(&payload, LX_RTA_OIF, LOOPBACK_INDEX);
+	put_padded(&payload, &fixed, sizeof fixed);
+	if (route->destination.length > 0)
+		put_ip(&payload, LX_RTA_DST, &route->destination.address);
+	if (source)
+		put_ip(&payload, LX_RTA_PREFSRC, source);
+	if (!ip_is_any(&route->gateway))
+		put_ip(&payload, LX_RTA_GATEWAY, &route->gateway);
+	if (route->metric)
+		put_number(&payload, LX_RTA_PRIORITY, route->metric);
+	put_number(&payload, LX_RTA_OIF, route->link_index);
 	put_built(out, header, &payload);
 }

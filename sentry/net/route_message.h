@@ -3,7 +3,7 @@
 
 #include "abi/netlink.h"
 #include "base/text.h"
-#include "sentry/net/namespace.h"
+#include "sentry/net/view.h"
 
 /* Takes the next message from a datagram. False at the end, or at one that is malformed. */
 bool route_next_message(struct bytes *rest, struct lx_nlmsghdr *header, struct bytes *payload);
@@ -14,8 +14,9 @@ bool route_find_attribute(struct bytes attributes, uint16_t type, struct bytes *
 
 /* Each appends one message. `header` has all but its length. */
 void route_put(struct text *out, struct lx_nlmsghdr header, struct bytes payload);
-void route_put_link(struct text *out, struct lx_nlmsghdr header, const struct loopback *loopback);
-void route_put_address(struct text *out, struct lx_nlmsghdr header, const struct interface_address *own);
-/* The route of the local table by which `destination` reaches the interface's address `own`. */
-void route_put_route(struct text *out, struct lx_nlmsghdr header, const struct interface_address *destination,
-                     const struct ip_address *own);
+void route_put_link(struct text *out, struct lx_nlmsghdr header, const struct link *link);
+void route_put_address(struct text *out, struct lx_nlmsghdr header, const struct link *link,
+                       const struct ip_prefix *own);
+/* One over loopback is in the local table, and any other in the main one. `source` may be NULL. */
+void route_put_route(struct text *out, struct lx_nlmsghdr header, const struct link_route *route,
+                     const struct ip_address *source);

@@ -22,7 +22,7 @@ bool stream_has_room(const struct socket *socket)
 static bool stream_is_writable(const struct socket *socket)
 {
 	if (socket->relay)
-		return socket->relay->writable;
+		return relay_is_writable(socket);
 	return !socket->peer || socket->peer->received.charged_bytes <= stream_limit(socket) / 2;
 }
 

@@ -262,7 +262,7 @@ static long udp_receive(struct socket *socket, struct message *message)
 
 static uint32_t udp_poll(struct socket *socket)
 {
-	const bool is_writable = !socket->relay || socket->relay->writable;
+	const bool is_writable = !socket->relay || relay_is_writable(socket);
 	return datagram_poll(socket) | (is_writable ? LX_POLL_WRITABLE : 0) |
 	       (udp_of(socket)->refused.count > 0 ? LX_POLLERR : 0);
 }

@@ -35,8 +35,8 @@ def await_events(connection, events):
 """
 
 
-def workload(program):
-    return ["python3", "-I", "-S", "-u", "-c", PRELUDE + textwrap.dedent(program)]
+def workload(*parts):
+    return ["python3", "-I", "-S", "-u", "-c", PRELUDE + "".join(map(textwrap.dedent, parts))]
 
 
 def read_all(connection):
@@ -55,7 +55,7 @@ class Server:
 
     def __init__(self, listener, handle):
         self.listener, self.handle = listener, handle
-        self.port = listener.getsockname()[1]
+        self.port = listener.getsockname()[1] if listener.family != socket.AF_UNIX else None
         self.accepted = 0
         self.results = []
         self.changed = threading.Condition()
@@ -87,6 +87,8 @@ class Server:
             return list(self.results)
 
     def close(self):
+        if self.listener.fileno() < 0:
+            return
         self.listener.shutdown(socket.SHUT_RDWR)
         self.thread.join()
         self.listener.close()

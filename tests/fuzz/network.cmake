@@ -1,0 +1,5 @@
+add_fuzzer(dns gofer_rpc)
+add_fuzzer(network_rpc gofer_rpc)
+add_fuzzer(network_rule gofer_net)
+add_fuzzer(tls_hello gofer_net)
+add_fuzzer(gate gofer_net)
