@@ -3,6 +3,7 @@
 
 #include "base/timer.h"
 #include "launcher/client.h"
+#include "launcher/host_probe.h"
 #include "launcher/limits/limits.h"
 #include "launcher/refuse.h"
 #include "launcher/stand_in.h"
@@ -24,6 +25,7 @@ static int gofer_start_and_await(struct stand_in *stand_in, const struct descrip
 static int guest_introduce(const char *socket_path, const struct description *description,
                            struct stand_in *stand_in, struct child *gofer)
 {
+	IGNORE(host_limits_raise());
 	OWNED(host_fd) gofer_socket = {-1};
 	if (description->container.mount_count > 0)
 		gofer_socket.number = TRY(gofer_start_and_await(stand_in, description, gofer));

@@ -21,6 +21,19 @@ static uint32_t usable_cpu_count(void)
 	return sched_getaffinity(0, sizeof allowed, &allowed) < 0 ? HOST_MAX_CPUS : CPU_COUNT(&allowed);
 }
 
+int host_limits_raise(void)
+{
+	/* The Sentry applies these to each process inside. On the host they would also cap its own needs. */
+	static const int applied_inside[] = {RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+	for (size_t i = 0; i < ARRAY_SIZE(applied_inside); i++) {
+		struct rlimit limit;
+		if (getrlimit(applied_inside[i], &limit) < 0 ||
+		    setrlimit(applied_inside[i], &(struct rlimit){limit.rlim_max, limit.rlim_max}) < 0)
+			return -errno;
+	}
+	return 0;
+}
+
 static int resource_limits_probe(struct host_facts *facts)
 {
 	for (unsigned i = 0; i < HOST_RESOURCE_LIMIT_COUNT; i++) {
@@ -34,14 +47,7 @@ static int resource_limits_probe(struct host_facts *facts)
 	const struct rlimit raised = {MIN(descriptors.hard, DESCRIPTORS_WANTED), descriptors.hard};
 	facts->descriptor_limit = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : descriptors.soft;
 
-	/* The Sentry applies these to each process inside. On the host they would also cap its own needs. */
-	static const int applied_inside[] = {RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
-	for (size_t i = 0; i < ARRAY_SIZE(applied_inside); i++) {
-		const uint64_t hard = facts->resource_limits[applied_inside[i]].hard;
-		if (setrlimit(applied_inside[i], &(struct rlimit){hard, hard}) < 0)
-			return -errno;
-	}
-	return 0;
+	return host_limits_raise();
 }
 
 int host_probe(struct host_facts *facts, struct text *cpuinfo)

@@ -108,6 +108,7 @@ static int sandbox_live(struct description *description, struct reception *recep
 	TRY(error);
 	TRY(status);
 	*out = stand_in.outcome;
+	out->was_stopped = reception->stop_is_asked_for;
 	out->status = sandbox.imposed_status == NO_STATUS ? status : sandbox.imposed_status;
 	return 0;
 }

@@ -8,6 +8,7 @@ struct sandbox_outcome {
 	int status; /* to exit with */
 	bool failed_to_boot;
 	struct control_message failure; /* why, for the front end to explain */
+	bool was_stopped;               /* by sandbox_stop */
 	bool has_timed_out;             /* only of sandbox_attach, which leaves it unexplained */
 	bool sandbox_has_ended;         /* beneath a process of sandbox_attach, which counts as killed */
 };

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "launcher/host_probe.h"
 #include "launcher/mcp/server.h"
 #include "launcher/named/stop.h"
 #include "launcher/named/supervisor.h"
@@ -21,6 +22,7 @@ static int sandbox_offer(const char *name)
 	if (stage)
 		log_line("serving the sandbox '%s'; its writes are staged, see 'sentry diff %s'", name,
 		         stage);
+	IGNORE(host_limits_raise());
 	signal(SIGPIPE, SIG_IGN);
 	const int error = mcp_serve(&entry);
 	TRY(named_stop(&entry, GRACE_NS));

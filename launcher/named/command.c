@@ -8,6 +8,7 @@
 #include "launcher/notices.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
+#include "launcher/secret/value.h"
 #include "sentry/boot/command_search.h"
 
 int unreachable_explain(const struct entry *entry, int error)
@@ -44,13 +45,19 @@ static int list_replace(struct string_list *list, const char *const *strings, si
 	return 0;
 }
 
-static void variable_put(struct string_list *environment, const char *variable)
+/* Where the variable that `variable` sets lies, or else the list's end. */
+static uint32_t variable_index(struct string_list environment, const char *variable)
 {
 	const size_t prefix_length = strcspn(variable, "=") + 1;
 	uint32_t index = 0;
-	while (index < environment->count &&
-	       strncmp(environment->strings[index], variable, prefix_length) != 0)
+	while (index < environment.count && strncmp(environment.strings[index], variable, prefix_length) != 0)
 		index++;
+	return index;
+}
+
+static void variable_put(struct string_list *environment, const char *variable)
+{
+	const uint32_t index = variable_index(*environment, variable);
 	environment->strings[index] = variable;
 	environment->count += index == environment->count;
 }
@@ -66,15 +73,34 @@ static void variable_follow(struct string_pool *pool, const struct entry *entry,
 		variable_put(environment, string_pool_printf(pool, "%s=%s", given, value));
 }
 
+/* `original` is the sandbox's own environment, which has the placeholders. */
+static int secrets_keep_out(struct string_pool *pool, const struct entry *entry, struct string_list original,
+                            struct process_description *process)
+{
+	for (const char *rest = entry->record.secret_variables; *rest;) {
+		const int length = strcspn(rest, "=");
+		const char *name = string_pool_printf(pool, "%.*s", length, rest);
+		const uint32_t index = variable_index(original, string_pool_printf(pool, "%s=", name));
+		if (length > 0 && index < original.count && !pool->failed)
+			TRY(secret_keep_out(pool, process, name, original.strings[index] + length + 1));
+		rest += length ? length : 1;
+	}
+	return 0;
+}
+
 static int description_adapt(struct string_pool *pool, const struct entry *entry,
                              const struct named_command *command, struct description *description)
 {
 	struct process_description *process = &description->process;
 	const size_t variable_count = strings_count(command->variables);
+	const struct string_list original = process->environment;
+	SCOPED const char **original_strings = TAKE(process->environment.strings);
 	TRY(list_replace(&process->arguments, command->arguments, 0));
-	TRY(list_replace(&process->environment, process->environment.strings, variable_count));
+	TRY(list_replace(&process->environment, original_strings, variable_count));
 	for (size_t i = 0; i < variable_count; i++)
 		variable_follow(pool, entry, command->variables[i], &process->environment);
+	if (command->is_from_owner)
+		TRY(secrets_keep_out(pool, entry, original, process));
 	if (command->folder)
 		process->working_folder = path_normalise(pool, process->working_folder, command->folder);
 	process->action = command->action;

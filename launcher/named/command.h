@@ -7,6 +7,8 @@
 
 struct named_command {
 	const char *const *arguments; /* ends with a NULL */
+	/* Only then are secrets' values kept out of it: to anyone else that would confirm a guess at one. */
+	bool is_from_owner;
 	enum process_action action;
 	uint64_t file_offset; /* these two are for ACTION_READ_FILE */
 	uint64_t file_length;

@@ -45,6 +45,7 @@ int named_exec_main(char **arguments)
 	if (entry_find(&entry, words.name) < 0)
 		return EXIT_OWN_FAILURE;
 	const struct named_command command = {.arguments = (const char *const *)words.command,
+	                                      .is_from_owner = true,
 	                                      .variables = words.variables,
 	                                      .folder = words.folder,
 	                                      .timeout_ns = words.timeout_ns};

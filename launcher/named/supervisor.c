@@ -38,6 +38,7 @@ struct supervisor {
 	struct host_fd starter;
 	struct host_fd callers_stderr; /* from when stderr leads to the notices until it is ready */
 	bool was_ready;
+	bool was_stopped;
 	uint8_t inherited[INHERITED_FD_LIMIT / BITS_PER_BYTE];
 };
 
@@ -132,12 +133,13 @@ static int sandbox_keep(struct supervisor *supervisor, struct description *descr
 	if (error < 0)
 		return REFUSE("cannot detach from the caller: %s", error_text(error));
 
-	struct sandbox_outcome outcome;
+	struct sandbox_outcome outcome = {0};
 	const struct attach_options options = {.ready = sandbox_ready, .context = supervisor};
 	error = sandbox_serve(description, listener.number, &options, &outcome);
 	if (supervisor->callers_stderr.number >= 0)
 		notices_show_caller(supervisor);
-	if (error == 0 && outcome.failed_to_boot)
+	supervisor->was_stopped = outcome.was_stopped;
+	if (outcome.failed_to_boot)
 		boot_failure_explain(description, outcome.failure);
 	return error;
 }
@@ -157,11 +159,11 @@ static int request_serve(struct supervisor *supervisor)
 	return sandbox_keep(supervisor, &request.description);
 }
 
-/* The entry of one that had run stays, to say why it ended, until `sentry stop` or the next start. */
+/* The entry of one that has ended unasked stays, to say why, until `sentry stop` or the next start. */
 static void entry_settle(const struct supervisor *supervisor)
 {
 	struct entry *entry = supervisor->entry;
-	if (!supervisor->was_ready || supervisor->front_end == FRONT_END_MCP) {
+	if (!supervisor->was_ready || supervisor->was_stopped || supervisor->front_end == FRONT_END_MCP) {
 		entry_remove(entry);
 		return;
 	}

@@ -78,7 +78,11 @@ static void messages_receive(void *owner)
 
 static void control_ready(struct host_watch *watch, UNUSED uint32_t events)
 {
-	messages_receive(CONTAINER_OF(watch, struct attachment, control));
+	struct attachment *attachment = CONTAINER_OF(watch, struct attachment, control);
+	if (attachment->has_ended)
+		fiber_wake(attachment->fiber);
+	else
+		messages_receive(attachment);
 }
 
 static void streams_notice_all(void *owner)
@@ -206,6 +210,19 @@ static _Noreturn void sandbox_end(const struct attachment *attachment)
 	platform_exit(EXIT_OWN_FAILURE);
 }
 
+/* Blocks while the socket is full, as it is if the command has stopped often and the stand-in has not read.
+ */
+static void end_tell(struct attachment *attachment)
+{
+	const struct control_message end = end_message(attachment);
+	if (control_send(attachment->control.fd, end) != -EAGAIN ||
+	    host_watch_add(&attachment->control, EPOLLOUT | EPOLLET) < 0)
+		return;
+	while (control_send(attachment->control.fd, end) == -EAGAIN)
+		fiber_park();
+	host_watch_remove(&attachment->control);
+}
+
 /* Blocks. The stand-in hears of the end only when the Sentry holds nothing of it any more. */
 static void attachment_finish(struct attachment *attachment)
 {
@@ -216,7 +233,7 @@ static void attachment_finish(struct attachment *attachment)
 	if (attachment->is_first)
 		attachment_announce_ready(attachment);
 	else
-		stand_in_tell(attachment, end_message(attachment));
+		end_tell(attachment);
 }
 
 static void attachment_free(struct attachment *attachment)

@@ -79,6 +79,10 @@ class Status(ExecTest):
         for i, command in enumerate(commands):
             self.assertEqual((*command.communicate(timeout=self.patience_s), command.returncode), (f"out{i}\n", f"err{i}\n", i))
 
+    def test_the_callers_limit_on_file_sizes_does_not_stop_it(self):
+        line = self.program_line("exec", NAME, "echo", "ran")
+        self.assertEqual(self.host(["sh", "-c", 'ulimit -S -f 0; exec "$@"', "sh", *line]).stdout, "ran\n")
+
     def test_commands_leave_no_descriptor_behind(self):
         kernel = next(pid for pid, name in descendants(self.supervisor) if name == "sentry-kernel")
 
@@ -152,6 +156,18 @@ class Signals(ExecTest):
         command = self.spawn_inside("trap '' TERM HUP; sleep 1000 & echo ready; wait")
         command.kill()
         self.await_no_tasks()
+
+    def test_the_status_survives_more_stops_than_a_stopped_caller_can_be_told_of(self):
+        command = self.spawn_inside("""
+            mkfifo /tmp/go; echo ready; read -r _ </tmp/go
+            (while kill -CONT $$; do :; done 2>/dev/null) &
+            for _ in {1..2000}; do kill -STOP $$; done; exit 9""")
+        command.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, command.pid, os.WSTOPPED)
+        self.inside("echo >/tmp/go")
+        self.await_no_tasks()
+        command.send_signal(signal.SIGCONT)
+        self.assertEqual(command.wait(self.patience_s), 9)
 
     def test_killing_everything_inside_spares_the_sandbox(self):
         victim = self.spawn_inside("echo ready; exec sleep 1000")

@@ -72,6 +72,11 @@ class Starting(NamedTest):
         self.assertEqual(os.read(reader, 1), b"")
         self.assertEqual((os.getsid(supervisor), os.readlink(f"/proc/{supervisor}/cwd")), (supervisor, "/"))
 
+    def test_the_callers_limit_on_file_sizes_spares_the_sandboxs_own_files(self):
+        line = self.program_line("start", NAME, "--no-stage")
+        self.assertEqual(self.host(["sh", "-c", 'ulimit -S -f 0; exec "$@"', "sh", *line]).returncode, 0)
+        self.assertEqual(self.inside("ulimit -S -f; grep -c sentry /etc/hosts"), "0\n1\n")
+
     def test_start_works_with_its_streams_closed(self):
         line = self.program_line("start", NAME)
         self.assertEqual(self.host(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *line]).returncode, 0)
@@ -208,10 +213,24 @@ class Stopping(NamedTest):
         self.succeed("stop", NAME, "--grace", f"{self.patience_s}s")
         self.assertEqual((command.wait(self.patience_s), (self.work / "farewell").read_text()), (3, "saved\n"))
 
-    def test_a_command_that_is_cut_short_says_so(self):
+    def test_with_no_grace_processes_are_killed_at_once(self):
         self.boot()
-        command = self.spawn_inside("echo ready; sleep 1000")
+        command = self.spawn_inside("trap 'echo warned' TERM; echo ready; sleep 1000 & wait")
         self.succeed("stop", NAME, "--grace", "0")
+        self.assertEqual((command.communicate(timeout=self.patience_s)[0], command.returncode), ("", 128 + signal.SIGKILL))
+
+    def test_what_a_killed_process_stored_in_a_mapping_is_kept(self):
+        file = self.write("file", "before")
+        self.boot("--no-stage", "--disk", "1m")
+        self.spawn_inside("""exec python3 -uc 'import mmap, signal
+file = open("file", "r+b"); view = mmap.mmap(file.fileno(), 0); view[:] = b"stored"; print("ready"); signal.pause()'""")
+        self.succeed("stop", NAME, "--grace", "0")
+        self.assertEqual(file.read_text(), "stored")
+
+    def test_a_command_that_is_cut_short_says_so(self):
+        supervisor = self.boot()["pid"]
+        command = self.spawn_inside("echo ready; sleep 1000")
+        self.kill_sandbox(supervisor)
         self.assertEqual(command.communicate(timeout=self.patience_s),
                          ("", f"sentry: the sandbox '{NAME}' ended while the command ran\n"))
         self.assertEqual(command.returncode, 128 + signal.SIGKILL)
