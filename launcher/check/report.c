@@ -4,15 +4,24 @@
 
 #include "base/containers.h"
 
-const char *report_mount_access(const struct mount_description *mount)
+/* A check makes no stage, so its mounts are not yet staged ones. */
+static bool stage_is_asked_for(const struct request *request)
+{
+	for (uint32_t i = 0; i < request->uses.count; i++)
+		if (strcmp(request->uses.each[i].option->name, "stage") == 0)
+			return true;
+	return false;
+}
+
+const char *report_mount_access(const struct request *request, const struct mount_description *mount)
 {
 	switch (mount->kind) {
 	case MOUNT_SHARED:
-		return mount->read_only ? "ro" : "rw";
+		if (mount->read_only)
+			return "ro";
+		return stage_is_asked_for(request) ? "staged" : "rw";
 	case MOUNT_OVERLAY:
 		return mount->system ? "system" : "overlay";
-	case MOUNT_STAGED:
-		return "staged";
 	case MOUNT_TMPFS:
 		return "tmpfs";
 	default:

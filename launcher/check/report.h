@@ -17,7 +17,7 @@ MUST_CHECK int report_print_json(const struct report *report);
 /* For those two. */
 
 /* "system", "ro", "rw", "overlay", "staged" or "tmpfs"; NULL for a mount that every sandbox has to itself. */
-const char *report_mount_access(const struct mount_description *mount);
+const char *report_mount_access(const struct request *request, const struct mount_description *mount);
 /* "none", "allowlist" or "open". */
 const char *report_network_mode(const struct network_settings *network);
 /* Whether the report shows this option other than as it was given. */

@@ -76,11 +76,11 @@ static void files_put(struct builder *builder, struct json_object *sandbox, cons
 	struct json_object *mounts = put(builder, sandbox, "mounts", json_object_new_array());
 	for (uint32_t i = 0; i < container->mount_count; i++) {
 		const struct mount_description *mount = &container->mounts[i];
-		if (!report_mount_access(mount))
+		if (!report_mount_access(request, mount))
 			continue;
 		struct json_object *entry = put(builder, mounts, NULL, json_object_new_object());
 		put(builder, entry, "path", string_new(mount->destination));
-		put(builder, entry, "access", string_new(report_mount_access(mount)));
+		put(builder, entry, "access", string_new(report_mount_access(request, mount)));
 		if (mount_is_from_host(mount))
 			put(builder, entry, "host_path", string_new(mount->host_path));
 	}

@@ -69,7 +69,7 @@ static void files_print(const struct request *request)
 	puts("\nFiles:");
 	for (uint32_t i = 0; i < container->mount_count; i++) {
 		const struct mount_description *mount = &container->mounts[i];
-		const char *access = report_mount_access(mount);
+		const char *access = report_mount_access(request, mount);
 		if (access && mount_is_from_host(mount) && strcmp(mount->host_path, mount->destination) != 0)
 			row_print(access, "%s, from %s", mount->destination, mount->host_path);
 		else if (access)

@@ -10,6 +10,9 @@
 #define WORD_MAX_BYTES 32
 #define SHORTEST_PREFIX_BYTES 3
 #define BYTES_PER_SLIP 4
+/* A word that only starts alike is further than one slip, and nearer than two. */
+#define SLIP_COST 2
+#define START_COST 3
 
 static bool letters_match(char one, char other)
 {
@@ -48,9 +51,9 @@ static bool one_starts_other(const char *typed, const char *valid)
 
 void spelling_consider(struct spelling *spelling, const char *valid)
 {
-	unsigned distance = edit_distance(spelling->typed, valid);
-	if (distance > 1 && one_starts_other(spelling->typed, valid))
-		distance = 1;
+	unsigned distance = SLIP_COST * edit_distance(spelling->typed, valid);
+	if (distance > START_COST && one_starts_other(spelling->typed, valid))
+		distance = START_COST;
 	if (!spelling->nearest || distance < spelling->distance) {
 		spelling->nearest = valid;
 		spelling->distance = distance;
@@ -59,5 +62,6 @@ void spelling_consider(struct spelling *spelling, const char *valid)
 
 bool spelling_is_close(const struct spelling *spelling)
 {
-	return spelling->nearest && spelling->distance <= 1 + strlen(spelling->typed) / BYTES_PER_SLIP;
+	return spelling->nearest &&
+	       spelling->distance <= START_COST + SLIP_COST * (strlen(spelling->typed) / BYTES_PER_SLIP);
 }

@@ -103,11 +103,11 @@ class Actions(PolicyTest):
 
         reader, writer = os.pipe()
         with open(reader, "rb") as output:
-            script = "mkfifo /tmp/go; (read go </tmp/go; cat commands) &"
+            script = "mkfifo /tmp/go /tmp/done; (read go </tmp/go; cat commands; echo $? >/tmp/done) &"
             self.subcommand("exec", "box", "sh", "-c", script, stdout=writer, stderr=writer)
             os.close(writer)
-            self.subcommand("exec", "box", "sh", "-c", "echo >/tmp/go")
-            self.assert_neutralised(output.read())
+            self.assertEqual(self.subcommand("exec", "box", "sh", "-c", "echo >/tmp/go; cat /tmp/done").stdout, "0\n")
+            self.assertEqual(commands_in(output.read().decode()), [])
 
     def test_a_byte_order_mark_cannot_switch_the_encoding(self):
         (self.work / "wide").write_bytes(TEXT.encode("utf-16"))

@@ -91,7 +91,7 @@ class Surface(PolicyTest):
         self.assertEqual(list(surface), ["workload", "sentry", "sentry_via_stub", "file_gofer", "network_gofer"])
         self.assertIn("rt_sigreturn", surface["workload"])
         self.assertLess(set(surface["workload"]), set(surface["sentry_via_stub"]))
-        for call, holders in [("openat", {"file_gofer"}), ("connect", {"network_gofer"}), ("execve", set()),
+        for call, holders in [("unlinkat", {"file_gofer"}), ("connect", {"network_gofer"}), ("execve", set()),
                               ("process_vm_readv", {"sentry"}), ("ptrace", set())]:
             self.assertEqual({name for name, calls in surface.items() if call in calls}, holders, call)
 
