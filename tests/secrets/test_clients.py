@@ -78,7 +78,8 @@ class ClientTest(SecretTest):
         self.require("git")
         for path, text in files.items():
             self.write(self.home / "source" / path, text)
-        for arguments in (["init"], ["add", "."], ["commit", "-m", "First"], ["clone", "--bare", ".", self.outside / name]):
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "First"],
+                          ["clone", "--bare", ".", self.outside / name]):
             self.git(self.home / "source", *arguments)
         return self.outside / name
 
@@ -216,7 +217,8 @@ class SlowClients:
                 public static void main(String[] arguments) throws Exception {{
                     var request = HttpRequest.newBuilder(URI.create("{URL}/hello"))
                             .header("Authorization", "Bearer " + System.getenv("TOKEN")).build();
-                    System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
+                    var response = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+                    System.out.print(response.body());
                 }}
             }}
             """)
@@ -232,7 +234,8 @@ class SlowClients:
         self.write("get.py", f"""
             import os, ssl, urllib.request
             assert ssl.create_default_context().verify_flags & ssl.VERIFY_X509_STRICT
-            request = urllib.request.Request("{URL}/hello", headers={{"Authorization": "Bearer " + os.environ["TOKEN"]}})
+            request = urllib.request.Request("{URL}/hello")
+            request.add_header("Authorization", "Bearer " + os.environ["TOKEN"])
             print(urllib.request.urlopen(request).read().decode())
             """)
         self.assertEqual(self.run_client(f"{prefix}/bin/python3.13 get.py", "--ro", prefix), "hello\n")
@@ -242,7 +245,7 @@ class QuickAllowed(QuickClients, Allowed, ClientTest):
     def start_ssh_server(self):
         """For two connections, from a client with the files `key` and `known_hosts`."""
         self.require("ssh", "sshd")
-        if pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
+        if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
             self.skipTest("sshd needs the host's root")
         for key in (self.work / "key", self.home / "host_key"):
             self.host(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
@@ -253,7 +256,8 @@ class QuickAllowed(QuickClients, Allowed, ClientTest):
             StrictModes no
             """)
         # sshd wants /run/sshd, and the host's /run is left alone.
-        command = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && exec "$@"',
+        command = ["unshare", "--mount", "sh", "-c",
+                   'mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && exec "$@"',
                    "sh", shutil.which("sshd", path=self.environment["PATH"]), "-i", "-E", "/dev/null", "-f", settings]
         listener = rig.listener(rig.PUBLIC, 22)
         self.addCleanup(listener.close)
@@ -285,5 +289,9 @@ class SlowWithSecret(SlowClients, WithSecret, ClientTest):
         if not os.path.exists("/etc/ssl/certs/java/cacerts"):
             self.skipTest("the system has no store for Java")
         self.write_java_client()
-        printed = self.run_client("keytool -list -cacerts -storepass changeit >&2; env -u JAVA_TOOL_OPTIONS java Get.java")
+        printed = self.run_client("""
+            unset JAVA_TOOL_OPTIONS
+            keytool -list -cacerts -storepass changeit >&2
+            java Get.java
+            """)
         self.assertEqual(printed, "hello")

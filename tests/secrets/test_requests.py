@@ -66,7 +66,8 @@ class Sending(SecretTest):
         def tunnel(handler):
             handler.begin(200, {})
             handler.close_connection = True
-            with socket.create_connection((rig.PUBLIC, 443)) as server:
+            with socket.socket() as server:
+                server.connect((rig.PUBLIC, 443))
                 peers = {server: handler.connection, handler.connection: server}
                 while data := (ready := select.select(list(peers), [], [])[0][0]).recv(1 << 16):
                     carried.append(data)
@@ -75,8 +76,9 @@ class Sending(SecretTest):
         proxy = self.serve(rig.OTHER_PUBLIC, 3128)
         proxy.answer = tunnel
         self.environment["HTTPS_PROXY"] = f"http://{rig.OTHER_PUBLIC}:3128"
-        self.curl(URL, *SECRET)
-        self.assertEqual(([request.method for request in proxy.requests], self.authorizations()), (["CONNECT"], [BEARER]))
+        result = self.curl(URL, *SECRET)
+        self.assertEqual(self.authorizations(), [BEARER], result.stderr)
+        self.assertEqual([request.method for request in proxy.requests], ["CONNECT"])
         self.assertNotIn(VALUE.encode(), b"".join(carried))
 
     def test_tls_1_2_works_on_both_sides(self):

@@ -19,8 +19,10 @@ def memory_holds(pid, text):
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for line in pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines():
             start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if end - start > LARGEST_SCANNED_REGION:
+                continue
             try:
-                if end - start <= LARGEST_SCANNED_REGION and text.encode() in os.pread(memory.fileno(), end - start, start):
+                if text.encode() in os.pread(memory.fileno(), end - start, start):
                     return True
             except (OSError, OverflowError):
                 pass  # A guard or a device.
@@ -45,7 +47,8 @@ class Variables(ValueTest):
 
     def test_env_cannot_pass_the_value_on(self):
         self.environment.update(ALIAS=VALUE, WITHIN=f"a:{VALUE}@b/{VALUE}")
-        printed = self.shell('echo $TOKEN $ALIAS $WITHIN', "--env", "TOKEN", *SECRET, "--env", "ALIAS", "--env", "WITHIN")
+        printed = self.shell("echo $TOKEN $ALIAS $WITHIN", "--env", "TOKEN", *SECRET,
+                             "--env", "ALIAS", "--env", "WITHIN")
         placeholder = printed.split()[0]
         self.assertNotIn(VALUE, printed)
         self.assertEqual(printed, f"{placeholder} {placeholder} a:{placeholder}@b/{placeholder}\n")
@@ -193,7 +196,8 @@ class Files(ValueTest):
         (self.work / "outward").symlink_to(self.write(self.outside / "token", VALUE))
         for path, phrase in ((self.outside / "linked", "hard links"), (self.outside / "inward", "in a shared folder"),
                              ("outward", "leads out")):
-            self.assert_one_line(self.sentry("--secret", f"TOKEN@{HOST},file={path}", "true"), support.OWN_FAILURE, phrase)
+            result = self.sentry("--secret", f"TOKEN@{HOST},file={path}", "true")
+            self.assert_one_line(result, support.OWN_FAILURE, phrase)
 
 
 class Bundles(SecretTest):
@@ -246,7 +250,7 @@ class Bundles(SecretTest):
         (self.outside / "etc/ssl/cert.pem").symlink_to("/etc/pki/bundle.pem")
         system = [word for folder in ("/usr", "/bin", "/lib", "/lib64") if os.path.exists(folder)
                   for word in ("--ro", folder)]
-        script = f"curl -sS -o /dev/null {URL} && curl -sS -o /dev/null --cacert /etc/ssl/cert.pem {URL} && cat $SSL_CERT_FILE"
+        script = f"curl -fsS {URL} && curl -fsS --cacert /etc/ssl/cert.pem {URL} && cat $SSL_CERT_FILE"
         self.assertIn(own_root, self.output(*SECRET, "--rootfs", self.outside, *system, "sh", "-c", script))
         self.assertEqual(bundle.read_text(), own_root.rstrip())
 
