@@ -80,7 +80,9 @@ class Recipes(ProjectTest, SlowTest):
         self.require("cargo")
         toolchain = self.home / ".rustup/toolchains/stable"
         system = pathlib.Path(self.host(["rustc", "--print", "sysroot"], check=True).stdout.strip())
-        (toolchain / "bin").mkdir(parents=True)
+        library = pathlib.Path(self.host(["rustc", "--print", "target-libdir"], check=True).stdout.strip())
+        shutil.copytree(library, toolchain / library.relative_to(system), ignore_dangling_symlinks=True)
+        (toolchain / "bin").mkdir()
         (self.home / ".cargo/bin").mkdir(parents=True)
         for name in ("cargo", "rustc"):
             (self.home / ".cargo/bin" / name).symlink_to(shutil.copy(system / "bin" / name, toolchain / "bin"))
@@ -193,7 +195,8 @@ class InPodman(Builds, Recipes):
         shared = ["/usr", "/etc/alternatives", pathlib.Path(Settings.sentry).parent]
         proof = "grep -Pz 'Uid:\\t65534(?s).*CapBnd:\\t0{16}.*Seccomp:\\t2' /proc/self/status >/dev/null\n"
         return self.podman("run", "--rm", "--pull=never", "--cap-drop=ALL", f"--user={NOBODY}:{NOBODY}", "--network=host",
-                           "--cgroups=disabled", "--ulimit=host", f"--workdir={self.work}", f"--volume={self.top}:{self.top}",
+                           "--cgroups=disabled", "--ulimit=nofile=4096", "--ulimit=nproc=4096",
+                           f"--workdir={self.work}", f"--volume={self.top}:{self.top}",
                            *(f"--volume={folder}:{folder}:ro" for folder in shared),
                            *(f"--env={name}={value}" for name, value in self.environment.items()),
                            "localhost/skeleton", "bash", "-ec", proof + script)
