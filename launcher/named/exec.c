@@ -30,26 +30,26 @@ static int command_run_as_json(const struct entry *entry, const struct named_com
 	return capture->result.status;
 }
 
-int named_exec_main(char **arguments)
+int named_exec_main(char **words)
 {
 	/* The terminal is the caller's of this command, and not of the one that started the sandbox. */
-	static struct words words = {.variables = {"TERM"}, .variable_count = 1};
-	if (words_read("exec", ACCEPT_NAME | ACCEPT_COMMAND, arguments, &words) < 0)
+	static struct words given = {.variables = {"TERM"}, .variable_count = 1};
+	if (words_read("exec", ACCEPT_NAME | ACCEPT_COMMAND, words, &given) < 0)
 		return EXIT_OWN_FAILURE;
-	if (words.wants_help)
+	if (given.wants_help)
 		return usage_print();
-	if (words.as_json)
+	if (given.as_json)
 		streams_fill_closed();
 
 	OWNED(entry) entry = ENTRY_EMPTY;
-	if (entry_find(&entry, words.name) < 0)
+	if (entry_find(&entry, given.name) < 0)
 		return EXIT_OWN_FAILURE;
-	const struct named_command command = {.arguments = (const char *const *)words.command,
+	const struct named_command command = {.arguments = (const char *const *)given.command,
 	                                      .is_from_owner = true,
-	                                      .variables = words.variables,
-	                                      .folder = words.folder,
-	                                      .timeout_ns = words.timeout_ns};
-	const int status = words.as_json ? command_run_as_json(&entry, &command)
+	                                      .variables = given.variables,
+	                                      .folder = given.folder,
+	                                      .timeout_ns = given.timeout_ns};
+	const int status = given.as_json ? command_run_as_json(&entry, &command)
 	                                 : named_command_run(&entry, &command).status;
 	return status < 0 ? EXIT_OWN_FAILURE : status;
 }

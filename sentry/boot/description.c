@@ -6,6 +6,12 @@
 /* Changes with the layout, so that programs from different builds refuse each other. */
 #define WIRE_VERSION 2
 
+static void description_move(struct description *from, struct description *to)
+{
+	*to = *from;
+	*from = (struct description){0};
+}
+
 static int version_check(struct reader *reader)
 {
 	uint32_t version;
@@ -91,8 +97,7 @@ int description_decode(struct bytes wire, struct description *out)
 	TRY(host_facts_decode(&reader, &description.host));
 	TRY(reader_expect_end(&reader));
 
-	*out = description;
-	description = (struct description){0};
+	description_move(&description, out);
 	return 0;
 }
 
@@ -119,8 +124,7 @@ int description_decode_guest(struct bytes wire, struct description *out)
 	TRY(process_description_decode(&reader, &description.process));
 	TRY(reader_expect_end(&reader));
 
-	*out = description;
-	description = (struct description){0};
+	description_move(&description, out);
 	return 0;
 }
 

@@ -85,7 +85,7 @@ int container_reply_decode(struct bytes wire, struct container_reply *out)
 	TRY(reader_expect_end(&reader));
 
 	*out = reply;
-	reply = (struct container_reply){0};
+	memset(&reply, 0, sizeof reply);
 	return 0;
 }
 
