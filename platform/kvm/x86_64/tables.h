@@ -49,7 +49,7 @@ uint64_t *tables_next(const struct tables *tables, uint64_t *address, uint64_t e
 
 /* `address` is a variable, which holds the start at first and then each entry's address. */
 #define FOR_EACH_ENTRY(entry, tables, address, end)                                                          \
-	for (uint64_t * entry; ((entry) = tables_next(tables, &(address), end)); (address) += LX_PAGE_SIZE)
+	for (uint64_t * (entry); ((entry) = tables_next(tables, &(address), end)); (address) += LX_PAGE_SIZE)
 
 /* The only way to change an entry. When it returns, no vCPU can use what the entry no longer allows. */
 void tables_set(struct tables *tables, uint64_t *entry, uint64_t value);
