@@ -103,7 +103,8 @@ class AuditTest(guarded.GuardTest):
         limit = 64 << 20
         self.output("--audit", self.log, "true")
         os.truncate(self.log, limit - 4096)
-        result = self.sentry("--audit", self.log, "sh", "-c", "i=0; while echo >$i && [ $i -lt 99 ]; do i=$((i+1)); done",
+        script = "i=0; while echo >$i && [ $i -lt 99 ]; do i=$((i+1)); done"
+        result = self.sentry("--audit", self.log, "sh", "-c", script,
                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
         self.assertIn("the audit log is incomplete", result.stderr)
         with self.log.open("rb") as log:
@@ -147,7 +148,8 @@ class LogTest(guarded.GuardTest):
             self.write(self.outside / name / "file", name)
         script = f"cd {self.outside}; cat read/file >written/copy; cat denied/file; ! touch denied/new 2>/dev/null"
         shares = [word for name in ("written", "read", "unused") for word in ("--rw", self.outside / name)]
-        self.shell(script, "--audit", self.log, *shares, "--ro", self.outside / "denied", "--env", "LANG", "--disk", "1m")
+        self.shell(script, "--audit", self.log, *shares, "--ro", self.outside / "denied",
+                   "--env", "LANG", "--disk", "1m")
         lines = self.policy()
         self.assertEqual([line for line in lines if not line.startswith("#")],
                          ["version: 1", "ro:", '- "."', f'- "{self.outside}/read"', f'- "{self.outside}/denied"',
