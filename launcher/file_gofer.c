@@ -60,7 +60,7 @@ static void roots_add(struct command *command, const struct mount_description *m
 	/* A staged home stands for no folder of the host. */
 	COMMAND_ADD(command, GOFER_OPTION_LAYER "%s",
 	            strcmp(mount->host_path, mount->layer_path) == 0 ? mount->destination : mount->host_path);
-	COMMAND_ADD(command, "%c:%s", GOFER_WRITABLE, mount->layer_path);
+	COMMAND_ADD(command, "%c:%s", mount->read_only ? GOFER_READ_ONLY : GOFER_WRITABLE, mount->layer_path);
 }
 
 int file_gofer_start(const struct file_gofer_request *request, pid_t *out)
