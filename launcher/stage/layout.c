@@ -116,6 +116,28 @@ static int file_is_guarded(const struct draft *draft, const char *host_path)
 	return judge_change(judge, &(struct judged_change){host_path, "", 0, -1}) != NULL;
 }
 
+static void mount_add_layer(const struct store *store, struct draft *draft, struct mount_description *mount,
+                            int type)
+{
+	mount->kind = S_ISDIR(type) ? MOUNT_STAGED : MOUNT_SHARED;
+	mount->layer_path =
+	        string_pool_printf(draft->pool, "%s/%s%s", store->path,
+	                           store_layer_name(store->record.generation).text, mount->host_path);
+}
+
+/* A read-only share shows what earlier runs have staged there. */
+static void mount_show_staged(struct store *store, struct draft *draft, struct mount_description *mount)
+{
+	OWNED(host_fd) folder = {disk_open_parent(store->layer.number, mount->host_path)};
+	const char *name = disk_last_name(mount->host_path);
+	struct stat staged;
+	if (!name[0] || disk_examine(folder.number, name, &staged) < 0 || !staged.st_mode)
+		return;
+	const int type = place_prepare(store, mount->host_path);
+	if (type > 0)
+		mount_add_layer(store, draft, mount, type);
+}
+
 static int mount_stage(struct store *store, struct draft *draft, struct mount_description *mount)
 {
 	const char *path = mount->host_path;
@@ -139,9 +161,7 @@ static int mount_stage(struct store *store, struct draft *draft, struct mount_de
 	if (stage_record_add_place(&store->record, place) < 0)
 		return REFUSE("stage %s already covers %d folders; use another stage", store->name,
 		              STAGE_MAX_PLACES);
-	mount->kind = S_ISDIR(type) ? MOUNT_STAGED : MOUNT_SHARED;
-	mount->layer_path = string_pool_printf(draft->pool, "%s/%s%s", store->path,
-	                                       store_layer_name(store->record.generation).text, path);
+	mount_add_layer(store, draft, mount, type);
 	return 0;
 }
 
@@ -177,7 +197,7 @@ static int read_only_shares_seal(const struct store *store, struct description *
 	const struct stage_record *record = &store->record;
 	for (uint32_t i = 0; i < description->container.mount_count; i++) {
 		const struct mount_description *mount = &description->container.mounts[i];
-		if (!mount_is_from_host(mount) || mount->layer_path ||
+		if (!mount_is_from_host(mount) || (mount->layer_path && !mount->read_only) ||
 		    strcmp(mount->host_path, mount->destination) != 0)
 			continue;
 		bool is_within = false;
@@ -212,6 +232,8 @@ int stage_layout_build(struct store *store, struct draft *draft, bool stages_hom
 		        mount->kind == MOUNT_TMPFS && strcmp(mount->destination, draft->home) == 0;
 		if (mount->kind == MOUNT_SHARED && !mount->read_only)
 			TRY(mount_stage(store, draft, mount));
+		else if (mount->kind == MOUNT_SHARED && !mount->system)
+			mount_show_staged(store, draft, mount);
 		else if (is_home && (stages_home || store->record.home[0]))
 			TRY(home_stage(store, draft, mount));
 	}

@@ -10,6 +10,8 @@ from unittest import mock
 from support import SandboxTest, Settings
 
 CONFLICT = 1
+# `! command` would not end a script if the command succeeded.
+FAILS = 'fails() { if (eval "$1"); then exit 1; fi; }\n'
 COMMIT = "git -c user.name=tester -c user.email=tester@example.invalid commit -q"
 
 
@@ -61,6 +63,9 @@ class StageTest(SandboxTest):
         """Where the first run of the stage keeps the changes to `work`."""
         return self.stage_folder() / "layer-1" / self.work.relative_to("/")
 
+    def shell(self, script, *options, **overrides):
+        return super().shell(FAILS + script, *options, **overrides)
+
     def staged(self, script, *options, **overrides):
         return self.shell(script, "--stage", "s", *options, **overrides)
 
@@ -73,7 +78,7 @@ class StageTest(SandboxTest):
         return result.stdout
 
     def on_host(self, script, **overrides):
-        result = self.host(["bash", "-euo", "pipefail", "-c", script], **overrides)
+        result = self.host(["bash", "-euo", "pipefail", "-c", FAILS + script], **overrides)
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stdout
 

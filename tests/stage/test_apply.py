@@ -85,28 +85,28 @@ class Conflicts(StageTest):
         "the folder becomes a link": ("echo stage > d/f", "mv d ../outside; ln -s ../outside/d d", "d"),
     }
 
-    def each_case(self):
-        for name, case in self.CASES.items():
+    def check_each_case(self, check):
+        for name, (in_stage, on_host, path) in self.CASES.items():
             with self.subTest(name):
                 self.setUp()
                 self.on_host("mkdir d spare; echo host > d/f; echo spare > spare/f")
-                yield case
+                check(f"echo fine > fine; {in_stage}", on_host)
+                self.assert_conflict(path)
 
     def test_after_the_run(self):
-        for in_stage, on_host, path in self.each_case():
-            self.staged(f"echo fine > fine; {in_stage}")
-            self.on_host(on_host)
-            self.assert_conflict(path)
-            self.staged("true")
-            self.assert_conflict(path)
+        self.check_each_case(lambda in_stage, on_host: (self.staged(in_stage), self.on_host(on_host)))
+
+    def test_between_two_runs(self):
+        self.check_each_case(lambda in_stage, on_host: (self.staged(in_stage), self.on_host(on_host), self.staged("true")))
 
     def test_during_a_run_that_is_killed(self):
-        for in_stage, on_host, path in self.each_case():
-            run = self.start_staged(f"echo fine > fine; {in_stage}")
+        def check(in_stage, on_host):
+            run = self.start_staged(in_stage)
             self.on_host(on_host)
             run.kill()
             run.wait()
-            self.assert_conflict(path)
+
+        self.check_each_case(check)
 
     def test_between_the_workloads_read_and_its_write(self):
         self.write("f", "host")

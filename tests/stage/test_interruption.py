@@ -133,7 +133,7 @@ class FullDisk(StageTest):
         self.staged("rm gone; echo small > a; head -c 300K /dev/urandom > b")
         after = self.staged_snapshot()
         for command, start, goal in (("apply", before, after), ("undo", after, before)):
-            self.on_host(f"! cat /dev/zero > {full}/filler")
+            self.on_host(f"fails 'cat /dev/zero > {full}/filler'")
             result = self.command(command, "s")
             (full / "filler").unlink()
             self.assertEqual((result.returncode, snapshot(self.work)), (OWN_FAILURE, start))
@@ -150,6 +150,6 @@ class FullDisk(StageTest):
     def test_a_run_fills_the_stages_disk(self):
         self.small_disk(self.state)
         self.on_host("head -c 2M /dev/urandom > big")
-        self.staged("echo kept > kept; ! echo >> big; test $(stat -c %s big) = 2097152; ! cat /dev/zero > filler")
+        self.staged("echo kept > kept; fails 'echo >> big'; test $(stat -c %s big) = 2097152; fails 'cat /dev/zero > filler'")
         self.assertEqual(self.changes(), ["A filler", "A kept"])
         self.succeed("discard", "s")

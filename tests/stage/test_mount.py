@@ -79,7 +79,7 @@ class OfAStage(MountTest):
         self.staged("echo private > f")
         shown = self.mount(folder=self.work / "mount")
         self.assertEqual(os.listdir(shown), ["f"])
-        self.assertEqual(self.shell(f"! cat {shown}/f", "--stage", "other"), "")
+        self.assertEqual(self.shell(f"fails 'cat {shown}/f'", "--stage", "other"), "")
 
     def test_in_the_foreground_a_signal_unmounts(self):
         self.staged("touch f")

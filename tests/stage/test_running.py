@@ -72,7 +72,7 @@ class Running(StageTest):
         self.on_host("mkdir d; echo 1 > d/opened; echo 1 > d/changed; echo 1 > d/removed")
         run = self.start_staged(": >> d/opened; echo 2 > d/changed; ls d > /dev/null; test ! -e d/added")
         self.on_host("echo 3 > d/added; rm d/removed")
-        self.send(run, 'test "$(cat d/*)" = "3\n2\n1"'.replace("\n", "\"$'\\n'\""))
+        self.send(run, "test $(cat d/* | paste -sd,) = 3,2,1")
         self.finish(run)
         self.on_host("echo 4 > d/opened")
         self.assertEqual(self.staged("cat d/opened"), "4\n")
@@ -154,6 +154,12 @@ class Mounts(StageTest):
         self.assertIn("Read-only", self.sentry("--stage", "s", "--ro", "kept", "touch", "kept/f").stderr)
         self.assertEqual(self.changes(), [])
 
+    def test_a_read_only_share_shows_earlier_runs(self):
+        self.write("d/f", "host\n")
+        self.staged("echo stage >> d/f")
+        for share in (".", "d", "d/f"):
+            self.assertEqual(self.staged("cat d/f; fails 'echo >> d/f'", "--ro", share), "host\nstage\n")
+
 
 class StagedHome(StageTest):
     def test_it_lasts_and_is_never_applied(self):
@@ -175,9 +181,11 @@ class Privacy(StageTest):
     def test_no_sandbox_reaches_the_stages(self):
         self.staged("echo s > mine")
         before = snapshot(self.stage_folder())
-        attempt = f"ls -A {self.state}; ! mkdir {self.state}/sentry; ! mv {self.state} {self.top}/moved || ls -A {self.top}/moved"
+        attempt = f"ls -A {self.state}; fails 'mkdir {self.state}/sentry'; fails 'ls {self.stage_folder()}'"
         for options in ([], ["--stage", "other"]):
             self.assertEqual(self.shell(attempt, "--rw", self.top, *options), "")
+        self.shell(f"fails 'mv {self.state} {self.top}/moved'", "--rw", self.top)
+        self.shell(f"rm -r {self.state}", "--rw", self.top, "--stage", "other")
         self.succeed("apply", "other")
         self.assertEqual(snapshot(self.stage_folder()), before)
         self.assert_one_line(self.sentry("--ro", self.stage_folder(), "true"), OWN_FAILURE, "own state")
@@ -236,7 +244,7 @@ class Guards(StageTest):
     def test_hidden_files_stay_hidden_and_stay(self):
         self.write("config/.env", "TOKEN=hunter2")
         self.write("config/plain", "plain")
-        self.assertEqual(self.staged("ls -A config; ! echo > config/.env; mv config moved; ls -A moved", "--hide", ".env"),
+        self.assertEqual(self.staged("ls -A config; fails 'echo > config/.env'; mv config moved; ls -A moved", "--hide", ".env"),
                          "plain\nplain\n")
         for form in ([], ["--patch"], ["--json"]):
             self.assertNotRegex(self.succeed("diff", *form, "s"), r"\.env|hunter2")
@@ -245,11 +253,7 @@ class Guards(StageTest):
 
     def test_git_hooks_and_settings_cannot_be_written(self):
         self.on_host("git init -q")
-        self.staged("""
-            for target in hooks/pre-commit config; do
-                if echo planted >> .git/$target; then exit 1; fi
-            done
-        """)
+        self.staged("fails 'echo planted > .git/hooks/pre-commit'; fails 'echo planted >> .git/config'; fails 'mv .git old'")
         self.assertEqual(self.changes(), [])
 
     def test_masked_credentials_are_not_applied(self):
@@ -267,7 +271,7 @@ class Guards(StageTest):
 
     def test_the_disk_limit_counts_the_layer(self):
         self.on_host("head -c 4M /dev/urandom > big")
-        self.assertEqual(self.staged("! head -c 4M /dev/zero > new; rm new; ! echo >> big; stat -c %s big", "--disk", "1m"),
+        self.assertEqual(self.staged("fails 'echo >> big'; fails 'head -c 4M /dev/zero > new'; stat -c %s big", "--disk", "1m"),
                          f"{4 << 20}\n")
 
     def test_the_audit_log_names_the_hosts_paths(self):
