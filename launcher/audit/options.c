@@ -10,8 +10,8 @@
 #include "base/math.h"
 #include "base/text.h"
 #include "launcher/audit/run_log.h"
+#include "launcher/options/draft.h"
 #include "launcher/paths.h"
-#include "launcher/run/request.h"
 
 #define RECORD_START "{\"version\":"
 /* The first exec record has the whole command. */
@@ -143,7 +143,7 @@ static int log_start(const struct draft *draft, const char *path)
 {
 	TRY(log_open(path));
 	TRY(start_record(draft));
-	return options_record(&CONTAINER_OF(draft, struct request, draft)->uses);
+	return options_record(draft->uses);
 }
 
 static int audit_finish(void *settings, struct draft *draft)

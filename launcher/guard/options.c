@@ -4,10 +4,10 @@
 
 #include "base/containers.h"
 #include "launcher/guard/repository.h"
+#include "launcher/options/draft.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "launcher/run/globs.h"
-#include "launcher/run/request.h"
 
 #define MAX_HIDE_GLOBS 256
 #define GLOB_CHARACTERS "*?[\\"
@@ -96,7 +96,7 @@ static int glob_add(struct draft *draft, const struct hide_glob *hidden)
 /* By the path that was given, so that no link on the way to it can be changed either. */
 static int policy_seal(const struct draft *draft, const struct protection *protection)
 {
-	const struct option_uses *uses = &CONTAINER_OF(draft, struct request, draft)->uses;
+	const struct option_uses *uses = draft->uses;
 	for (uint32_t i = 0; draft->current_folder && i < uses->count; i++) {
 		const char *path = uses->each[i].value;
 		if (strcmp(uses->each[i].option->name, "policy") == 0)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "launcher/options/option.h"
+#include "launcher/options/uses.h"
 #include "launcher/options/workspace.h"
 #include "sentry/boot/description.h"
 
@@ -21,6 +21,7 @@ enum front_end {
 struct draft {
 	struct string_pool *pool; /* lasts as long as the description */
 	struct description *description;
+	const struct option_uses *uses; /* of every group, in the order that they were applied */
 	enum front_end front_end;
 	const char *sandbox_name;   /* of `sentry start`; else NULL */
 	const char *policy_path;    /* on the host, absolute and free of links; NULL if there is none */

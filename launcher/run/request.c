@@ -78,6 +78,7 @@ int request_read(struct request *request, char **words)
 {
 	request->draft = (struct draft){.pool = &request->pool,
 	                                .description = &request->description,
+	                                .uses = &request->uses,
 	                                .front_end = request->front_end,
 	                                .sandbox_name = request->sandbox_name};
 	OWNED(option_uses) flags = {0};

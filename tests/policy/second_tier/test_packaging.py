@@ -10,7 +10,8 @@ SOURCE = pathlib.Path(__file__).resolve().parents[3]
 
 class Packaging(SlowTest):
     def tool(self, *words, **overrides):
-        if not shutil.which(words[0], path=self.environment["PATH"]):
+        """Skips the test if a program of the host's, which is given by name, is missing."""
+        if isinstance(words[0], str) and not shutil.which(words[0], path=self.environment["PATH"]):
             self.skipTest(f"{words[0]} is not installed")
         result = self.host([*map(str, words)], **overrides)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
@@ -19,10 +20,10 @@ class Packaging(SlowTest):
     def assert_works(self, prefix):
         sentry = prefix / "bin/sentry"
         policy = self.write(self.outside / "policy.yaml", "version: 1\nenv: [WORD=shipped]\nstage: trial\n")
-        self.tool(str(sentry), "run", "--policy", policy, "sh", "-c", "echo $WORD >file")
-        self.assertIn("+shipped", self.tool(str(sentry), "diff", "trial", "--patch"))
-        self.tool(str(sentry), "check")
-        self.tool(str(prefix / "bin/sentry-runsc"), "--version")
+        self.tool(sentry, "run", "--policy", policy, "sh", "-c", "echo $WORD >file")
+        self.assertIn("+shipped", self.tool(sentry, "diff", "trial", "--patch"))
+        self.tool(sentry, "check")
+        self.tool(prefix / "bin/sentry-runsc", "--version")
 
         self.assertEqual({path.name for path in (prefix / "libexec/sentry").iterdir()},
                          {path.name for path in pathlib.Path(Settings.sentry).parent.glob("sentry*")})
@@ -43,6 +44,9 @@ class Packaging(SlowTest):
         self.assertRegex(self.tool("dpkg-deb", "--field", package, "Depends"), "libc6.*libssl")
         for line in self.tool("dpkg-deb", "--contents", package).splitlines():
             self.assertRegex(line, r"^(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root .* \./usr/")
+        # dpkg checks the dependencies, in a sandbox so that the host stays as it is.
+        options = ["--user=root", "--overlay=/var/lib/dpkg", "--tmpfs=/var/log", f"--ro={package}"]
+        self.assertIn("sentry version", self.shell(f"dpkg --no-triggers -i {package} && /usr/bin/sentry --version", *options))
         self.tool("dpkg-deb", "--extract", package, self.top / "root")
         self.assert_works(self.top / "root/usr")
 

@@ -5,6 +5,7 @@ import http.server
 import json
 import pathlib
 import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -166,6 +167,14 @@ class GitLab(Builds, Recipes):
 
 class Agent(Builds, Recipes):
     recipe = Recipes.agent
+
+    def test_mcp_server(self):
+        self.write(self.home / ".config/sentry/agent.yaml", *code_blocks("agents.md", "yaml"))
+        server = json.loads(*code_blocks("agents.md", "json"))["mcpServers"]["sandbox"]
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+        reply = self.succeed(shlex.join([server["command"], *server["args"]]), input=request + "\n")
+        self.assertIn("tools", json.loads(reply)["result"]["capabilities"])
 
 
 class InPodman(Builds, Recipes):
