@@ -73,7 +73,7 @@ int surface_print(enum platform_kind platform, bool as_json)
 	                                           ? (struct filter_program){0}
 	                                           : stub_filter[is_traced ? STUB_WITH_PTRACE : 0];
 	/* A feature only ever adds rules. Those for container engines are left out. */
-	const unsigned network = NET_GOFER_WITH_LANDLOCK | NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS;
+	const unsigned network = NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS;
 	const struct surface surfaces[] = {
 	        {"workload", "The workload, without the Sentry's approval", is_traced ? 0 : FILTER_CAN_ALLOW,
 	         stub},
