@@ -32,6 +32,13 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_options(hardened INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 
+# Set by scripts/coverage, which builds with clang.
+if(SENTRY_PROFILES)
+  target_compile_options(hardened INTERFACE -fprofile-instr-generate=${SENTRY_PROFILES}/%m%c.profraw -fcoverage-mapping
+                                            "SHELL:-mllvm -runtime-counter-relocation")
+  target_link_options(hardened INTERFACE -fprofile-instr-generate)
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(bsd REQUIRED libbsd)
