@@ -11,7 +11,6 @@
 /* Its own end, and a host socket. */
 #define DESCRIPTORS_PER_CHANNEL 2
 #define WINDOWS_TOTAL_BYTES (16 * MIB)
-#define CROWDED_WINDOW_BYTES (8 * KIB)
 
 uint8_t channel_scratch[FRAME_PAYLOAD_MAX_BYTES];
 
@@ -63,10 +62,10 @@ static void channel_act(struct actor *actor)
 }
 
 /* Returns the window that the host has granted. */
-static int window_apply(const int ends[2])
+static int window_apply(const int ends[2], size_t least_bytes)
 {
-	const int wanted =
-	        MIN(MAX(WINDOWS_TOTAL_BYTES / (open_count + 1), CROWDED_WINDOW_BYTES), WINDOW_MAX_BYTES);
+	const size_t share = MIN(WINDOWS_TOTAL_BYTES / (open_count + 1), WINDOW_MAX_BYTES);
+	const int wanted = least_bytes ? (int)MAX(share, least_bytes) : 0;
 	TRY(host_option_set(ends[0], SOL_SOCKET, SO_SNDBUF, wanted));
 	TRY(host_option_set(ends[1], SOL_SOCKET, SO_SNDBUF, wanted));
 	const int doubled = TRY(host_socket_query(ends[0], SO_SNDBUF));
@@ -81,7 +80,7 @@ int channel_open(struct channel *channel, const struct channel_operations *opera
 	TRY(host_call(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends));
 	OWNED(host_fd) ours = {ends[0]};
 	OWNED(host_fd) theirs = {ends[1]};
-	channel->window_bytes = operations->has_window ? TRY(window_apply(ends)) : (int)WINDOW_MAX_BYTES;
+	channel->window_bytes = TRY(window_apply(ends, operations->least_window_bytes));
 	TRY(watch_open(&channel->inside, host_fd_take(&ours), &channel->actor));
 
 	channel->operations = operations;

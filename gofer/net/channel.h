@@ -14,7 +14,7 @@ struct channel_operations {
 	/* These may be NULL. */
 	int (*set_option)(struct channel *channel, enum network_option option, int32_t value);
 	int (*check_datagram)(struct channel *channel, const struct endpoint *remote);
-	bool has_window; /* else it carries frames of full length */
+	uint32_t least_window_bytes; /* 0 for a channel that carries no data */
 };
 
 struct channel {

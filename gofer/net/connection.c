@@ -289,7 +289,7 @@ static const struct channel_operations connection_operations = {
         .act = connection_act,
         .abort = connection_abort,
         .set_option = connection_set_option,
-        .has_window = true,
+        .least_window_bytes = 8 * KIB,
 };
 
 static int connection_new(struct handover *handover, struct connection **out)

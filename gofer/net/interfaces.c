@@ -12,13 +12,6 @@
 #define SYNTHETIC_V6_PREFIX_LENGTH 64
 #define ATTRIBUTE_TYPES 32
 
-/* A unique local address, which reads "sentry". */
-static struct ip_address synthetic_v6(uint32_t number)
-{
-	return (struct ip_address){
-	        {big_endian_32(0xfd73656e), big_endian_32(0x74727900), 0, big_endian_32(number)}};
-}
-
 static void describe_synthetic(struct interfaces *out)
 {
 	const uint32_t index = SYNTHETIC_LINK_INDEX;

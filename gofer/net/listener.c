@@ -152,6 +152,7 @@ static void listener_abort(struct channel *channel)
 	listener_free(listener_of(channel));
 }
 
+/* Its channel has the smallest buffer, so connections wait in the host's backlog. */
 static const struct channel_operations listener_operations = {.act = listener_act, .abort = listener_abort};
 
 static int listen_in_namespace(struct listener *listener, const struct network_request *request)
@@ -189,8 +190,6 @@ int listener_open(const struct network_request *request, struct handover *out)
 	LIST_INSERT_HEAD(&listeners, listener, link);
 	TRY(context_is_container() ? listen_in_namespace(listener, request) : listen_at_doorways(listener));
 	TRY(channel_open(&listener->channel, &listener_operations, out));
-	/* The smallest buffer, so that connections wait in the host's backlog and not in the channel. */
-	TRY(host_option_set(listener->channel.inside.fd, SOL_SOCKET, SO_SNDBUF, 0));
 	actor_queue(&TAKE(listener)->channel.actor);
 	return 0;
 }

@@ -43,13 +43,11 @@ int main(void)
 	if (is_socket(NETWORK_FD_SECRETS) && interceptor_setup(NETWORK_FD_SECRETS, network_audit_log()) < 0)
 		return EXIT_OWN_FAILURE;
 
-	struct landlock_grant resolver_file;
 	require(channels_init(), "have enough open files");
 	require(loop_init(), "wait for sockets");
 	require(listeners_init(), "take the published ports");
-	require(resolver_init(&resolver_file), "read the resolver's configuration");
-	if (!require(confine_gofer(resolver_file), "confine itself"))
-		resolver_freeze();
+	require(resolver_init(), "read the resolver's configuration");
+	require(confine_gofer(), "confine itself");
 
 	require(server_run(NETWORK_FD_SENTRY), "serve the kernel");
 	_exit(0);

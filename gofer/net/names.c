@@ -98,12 +98,18 @@ int names_answer(struct bytes message, struct dns_answer *out)
 	return 0;
 }
 
+static bool is_on_synthetic_link(const struct ip_address *address)
+{
+	const int32_t number = synthetic_number(address);
+	const struct ip_address own_v6 = synthetic_v6(SYNTHETIC_SELF);
+	return !context_is_container() &&
+	       (number == SYNTHETIC_SELF || number == SYNTHETIC_RESOLVER || ip_equal(address, &own_v6));
+}
+
 int names_admit(const struct endpoint *remote, enum transport transport, struct destination *out)
 {
 	const struct destination destination = destination_of(remote, transport);
-	const int32_t number = synthetic_number(&remote->address);
-	const bool is_sandboxes_own =
-	        !context_is_container() && (number == SYNTHETIC_SELF || number == SYNTHETIC_RESOLVER);
+	const bool is_sandboxes_own = is_on_synthetic_link(&remote->address);
 	if (!is_sandboxes_own && access_allows(&context.access, &destination)) {
 		*out = destination;
 		return 0;

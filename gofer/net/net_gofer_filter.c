@@ -50,12 +50,8 @@ static const struct filter_rule rules[] = {
 	{.call = "fcntl", .reason = "the resolver's sockets",
 	 .conditions = {ARG_INT_IS(1, F_SETFL), ARG_MASKED_IS(2, O_NONBLOCK | O_ASYNC, O_NONBLOCK)}},
 	{.call = "fcntl", .reason = "the resolver's sockets", .conditions = {ARG_INT_IS(1, F_SETFD)}},
-	{.call = "fstat", .reason = "the hosts file and resolv.conf"},
+	{.call = "fstat", .reason = "the hosts file"},
 	{.call = "pread64", .reason = "the hosts file"},
-	{.call = "read", .reason = "resolv.conf, when it changes", .only_with = NET_GOFER_WITH_LANDLOCK},
-	{.call = "lseek", .reason = "resolv.conf, when it changes", .only_with = NET_GOFER_WITH_LANDLOCK},
-	{.call = "openat", .reason = "resolv.conf, when it changes", .only_with = NET_GOFER_WITH_LANDLOCK,
-	 .conditions = {ARG_MASKED_IS(2, ~(uint32_t)O_CLOEXEC, O_RDONLY)}},
 
 	{.call = "getrandom", .reason = "TLS, and the ids of queries"},
 	{.call = "getpid", .reason = "OpenSSL's check for a fork"},
@@ -79,8 +75,7 @@ static const struct filter_rule rules[] = {
 const struct filter_table filter_table = {
         .rules = rules,
         .rule_count = ARRAY_SIZE(rules),
-        .features = NET_GOFER_WITH_LANDLOCK | NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS |
-                    NET_GOFER_IN_CONTAINER,
+        .features = NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS | NET_GOFER_IN_CONTAINER,
         .matched = SECCOMP_RET_ALLOW,
         .unmatched = SECCOMP_RET_ERRNO | EPERM,
 };

@@ -13,9 +13,11 @@
 #include "gofer/net/report.h"
 #include "gofer/net/rules/socket_address.h"
 
-#define QUERIES_MAX 16384
+#define QUERIES_MAX 8192
 #define RESOLVER_MAX_SOCKETS 32
 #define HOSTS_FILE_MAX_BYTES (16 * MIB)
+/* For the library, which would open the hosts file at each lookup. */
+#define DNS_ONLY "b"
 #define MS_PER_SECOND 1000
 #define US_PER_MS 1000
 
@@ -28,11 +30,7 @@ struct lookup {
 
 static struct {
 	ares_channel library;
-	const char *configuration_path;
-	int configuration_fd;
-	struct timespec configuration_time;
-	bool is_frozen;
-	int hosts_fd;
+	int hosts_fd; /* negative if there is no such file */
 	size_t pending_count;
 	struct actor actor;
 	struct watch sockets[RESOLVER_MAX_SOCKETS];
@@ -69,56 +67,22 @@ static void resolver_act(UNUSED struct actor *actor)
 	}
 }
 
-static int library_start(void)
-{
-	struct ares_options options = {.lookups = (char *)"b",
-	                               .sock_state_cb = socket_changed,
-	                               .resolvconf_path = (char *)resolver.configuration_path};
-	ares_channel fresh;
-	if (ares_init_options(&fresh, &options,
-	                      ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB | ARES_OPT_RESOLVCONF) !=
-	    ARES_SUCCESS)
-		return -EIO;
-	if (resolver.library)
-		ares_destroy(resolver.library);
-	resolver.library = fresh;
-	return 0;
-}
-
-/* A file that was replaced, and not rewritten, is out of Landlock's grant: the old settings then stay. */
-static void configuration_refresh(void)
-{
-	struct stat status = {0};
-	if (resolver.is_frozen || resolver.pending_count > 0 ||
-	    host_call(SYS_fstat, resolver.configuration_fd, &status) < 0 || status.st_nlink == 0 ||
-	    memcmp(&status.st_mtim, &resolver.configuration_time, sizeof status.st_mtim) == 0)
-		return;
-	if (library_start() == 0)
-		resolver.configuration_time = status.st_mtim;
-}
-
-static int file_open(const char *path)
-{
-	return MAX(host_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), -1);
-}
-
-int resolver_init(struct landlock_grant *out)
+int resolver_init(void)
 {
 	const struct network_settings *settings = &context.settings;
 	resolver.actor.act = resolver_act;
 	for (size_t i = 0; i < RESOLVER_MAX_SOCKETS; i++)
 		resolver.sockets[i].fd = -1;
-	resolver.configuration_path = settings->resolver_file ? settings->resolver_file : "/etc/resolv.conf";
-	resolver.configuration_fd = file_open(resolver.configuration_path);
-	resolver.hosts_fd = file_open(settings->hosts_file ? settings->hosts_file : "/etc/hosts");
-	*out = (struct landlock_grant){.fd = resolver.configuration_fd};
-	configuration_refresh();
-	return resolver.library ? 0 : library_start();
-}
+	resolver.hosts_fd =
+	        host_call(SYS_openat, AT_FDCWD, settings->hosts_file ? settings->hosts_file : "/etc/hosts",
+	                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-void resolver_freeze(void)
-{
-	resolver.is_frozen = true;
+	struct ares_options options = {.lookups = (char *)DNS_ONLY,
+	                               .sock_state_cb = socket_changed,
+	                               .resolvconf_path = (char *)settings->resolver_file};
+	const int given = ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB |
+	                  (settings->resolver_file ? ARES_OPT_RESOLVCONF : 0);
+	return ares_init_options(&resolver.library, &options, given) == ARES_SUCCESS ? 0 : -EIO;
 }
 
 int resolver_tick(void)
@@ -189,7 +153,6 @@ int lookup_start(const struct host *host, struct actor *actor, struct lookup **o
 	if (lookup->found.count > 0)
 		return 0;
 
-	configuration_refresh();
 	lookup->is_pending = true;
 	resolver.pending_count++;
 	const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC};

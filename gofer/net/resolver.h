@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "base/landlock.h"
 #include "gofer/net/loop.h"
 #include "gofer/net/rules/access.h"
 
@@ -15,10 +14,8 @@ struct addresses {
 
 struct lookup;
 
-/* Reads the configuration. `out` gets the file that it reads again when that changes, with -1 for none. */
-MUST_CHECK int resolver_init(struct landlock_grant *out);
-/* Call it once files can no longer be opened. */
-void resolver_freeze(void);
+/* Reads resolv.conf and opens the hosts file. No file is opened afterwards. */
+MUST_CHECK int resolver_init(void);
 /* Acts on queries whose time is up, and returns how long the loop may wait: -1 for ever. */
 int resolver_tick(void);
 

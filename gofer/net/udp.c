@@ -241,6 +241,7 @@ static const struct channel_operations udp_operations = {
         .act = udp_act,
         .abort = udp_abort,
         .check_datagram = udp_check,
+        .least_window_bytes = FRAME_PAYLOAD_MAX_BYTES,
 };
 
 int udp_open(const struct network_request *request, struct handover *out, struct endpoint *local)

@@ -131,6 +131,13 @@ static inline struct ip_address synthetic_address(uint16_t number)
 	return ip_from_v4(big_endian_32(198U << 24 | 19U << 16 | number));
 }
 
+/* Under a unique local prefix, which reads "sentry". No name gets one. */
+static inline struct ip_address synthetic_v6(uint16_t number)
+{
+	return (struct ip_address){
+	        {big_endian_32(0xfd73656e), big_endian_32(0x74727900), 0, big_endian_32(number)}};
+}
+
 /* Its number, or -1 for an address outside the range. */
 static inline int32_t synthetic_number(const struct ip_address *address)
 {

@@ -85,13 +85,6 @@ static void put_built(struct text *out, struct lx_nlmsghdr header, const struct 
 	route_put(out, header, (struct bytes){(const uint8_t *)text_string(payload), payload->length});
 }
 
-static uint8_t link_state(const struct link *link)
-{
-	if (!(link->flags & LX_IFF_RUNNING))
-		return LX_IF_OPER_DOWN;
-	return link->flags & LX_IFF_LOOPBACK ? LX_IF_OPER_UNKNOWN : LX_IF_OPER_UP;
-}
-
 void route_put_link(struct text *out, struct lx_nlmsghdr header, const struct link *link)
 {
 	const struct lx_ifinfomsg fixed = {.type = link->type, .index = link->index, .flags = link->flags};

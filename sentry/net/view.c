@@ -72,6 +72,13 @@ uint32_t link_broadcast_address(const struct link *link, const struct ip_prefix 
 	return link->flags & LX_IFF_BROADCAST ? ip_to_v4(&own->address) | ~ipv4_netmask(own->length) : 0;
 }
 
+uint8_t link_state(const struct link *link)
+{
+	if (!(link->flags & LX_IFF_RUNNING))
+		return LX_IF_OPER_DOWN;
+	return link->flags & LX_IFF_LOOPBACK ? LX_IF_OPER_UNKNOWN : LX_IF_OPER_UP;
+}
+
 uint8_t address_scope(const struct ip_address *address)
 {
 	const struct ip_prefix link_local = {{{big_endian_32(0xfe800000)}}, 10};

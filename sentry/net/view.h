@@ -18,5 +18,7 @@ const struct link_route *view_find_route(const struct interfaces *view, const st
 
 /* Of an IPv4 address, in the big-endian form; 0 if its link has none. */
 uint32_t link_broadcast_address(const struct link *link, const struct ip_prefix *own);
+/* LX_IF_OPER_* */
+uint8_t link_state(const struct link *link);
 /* LX_RT_SCOPE_* */
 uint8_t address_scope(const struct ip_address *address);

@@ -17,9 +17,9 @@ def main():
     except rig.Unavailable as reason:
         print(f"skipped: {reason}")
         return rig.SKIPPED
-    # The tests run in a child, which may become a plain user.
-    pathlib.Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
-    os.chmod("/etc/hosts", 0o666)
+    if "--plain-user" in sys.argv:
+        pathlib.Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
+        os.chmod("/etc/hosts", 0o666)
     sys.path.insert(0, str(E2E))
     sys.argv[1:1] = ["--folder", str(HERE)]
     specification = importlib.util.spec_from_file_location("e2e_run", E2E / "run.py")

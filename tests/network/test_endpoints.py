@@ -128,6 +128,12 @@ class PublishTest(NetworkTest):
         self.assertEqual(self.call(sandbox, "0.0.0.0", rig.PUBLIC), f"hello {rig.PUBLIC}")
         self.assertEqual(self.call(sandbox, "::", rig.PUBLIC_V6), f"hello {rig.PUBLIC_V6}")
 
+    def test_a_low_port_can_be_published(self):
+        sandbox = self.start_server("81:80")
+        print("0.0.0.0", file=sandbox.stdin, flush=True)
+        self.assertEqual(self.read_line(sandbox.stdout), "listening\n")
+        socket.create_connection(("127.0.0.1", 81)).close()
+
     def test_a_port_that_is_taken_stops_the_run(self):
         self.start_server(f"{HOST_PORT}:80")
         self.assert_one_line(self.sentry("--publish", f"{HOST_PORT}:81", "true"), support.OWN_FAILURE, HOST_PORT,
@@ -207,6 +213,8 @@ class InterfaceTest(NetworkTest):
         self.assertIn("default via 198.19.0.1 dev eth0", shown)
         self.assertIn("eth0\t00000000\t010013C6\t0003", shown)
         self.assertNotIn("203.0.113", shown)
+        self.assertEqual(self.shell("cd /sys/class/net; echo *; cat eth0/{address,mtu,operstate}", "--allow", NAME),
+                         "eth0 lo\n02:00:c6:13:00:02\n1500\nup\n")
 
     def test_its_address_is_the_sandboxes_own(self):
         lines = self.printed(f"""

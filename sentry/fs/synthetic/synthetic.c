@@ -171,9 +171,25 @@ static int64_t member_index(const struct synthetic_family *family, const char *n
 	return index;
 }
 
+static int named_member_find(const struct synthetic_access *directory, const char *name, struct child *out)
+{
+	const struct synthetic_family *family = directory->node->entry->family;
+	for (int64_t index = 0; index <= INT32_MAX && (index = family->next(directory, index)) >= 0;
+	     index++) {
+		const char *own = family->name(directory, index);
+		if (own && strcmp(own, name) == 0) {
+			*out = (struct child){family->member, directory->node->pid, index};
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
 static int member_find(const struct synthetic_access *directory, const char *name, struct child *out)
 {
 	const struct synthetic_family *family = directory->node->entry->family;
+	if (family && family->name)
+		return named_member_find(directory, name, out);
 	const int64_t index = family ? member_index(family, name) : -1;
 	if (index < 0)
 		return -ENOENT;
@@ -216,7 +232,8 @@ static bool node_revalidate(struct inode *directory, struct lookup *lookup, stru
 	if (!family || node_of(cached)->entry != family->member)
 		return !parent->pid || parent->pid->task;
 	struct child child;
-	return child_find(directory, lookup->name, &child) == 0 && child.pid == node_of(cached)->pid;
+	return child_find(directory, lookup->name, &child) == 0 && child.pid == node_of(cached)->pid &&
+	       child.index == node_of(cached)->index;
 }
 
 static bool child_emit(struct directory_sink *sink, const struct inode *directory, const char *name,
@@ -242,7 +259,11 @@ static int directory_read(struct file *file, struct directory_sink *sink)
 	int64_t index = start > FAMILY_POSITION ? (int64_t)(start - FAMILY_POSITION) : 0;
 	while (family && index <= INT32_MAX && (index = family->next(&access, index)) >= 0) {
 		char name[MEMBER_NAME_BYTES];
-		snprintf(name, sizeof name, "%s%ld", family->member->name, index);
+		const char *own = family->name ? family->name(&access, index) : NULL;
+		if (own)
+			snprintf(name, sizeof name, "%s", own);
+		else
+			snprintf(name, sizeof name, "%s%ld", family->member->name, index);
 		if (!child_emit(sink, file->inode, name, family->member->mode, FAMILY_POSITION + ++index))
 			break;
 	}

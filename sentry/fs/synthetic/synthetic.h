@@ -33,6 +33,8 @@ struct synthetic_family {
 	const struct synthetic_entry *member; /* its name is what precedes the number */
 	/* The lowest number from `index` on that the directory lists, or -1. */
 	int64_t (*next)(const struct synthetic_access *directory, uint32_t index);
+	/* Only for members that have names of their own: that name, good until the next call; or NULL. */
+	const char *(*name)(const struct synthetic_access *directory, uint32_t index);
 	/* Only for members that are about a task each, listed or not: its pid, or NULL. */
 	struct pid *(*find_task)(const struct synthetic_access *directory, uint32_t index);
 };

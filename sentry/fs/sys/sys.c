@@ -1,6 +1,5 @@
 #include "sentry/fs/sys/sys.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/math.h"
@@ -10,7 +9,7 @@
 #include "sentry/fs/synthetic/synthetic.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/task.h"
-#include "sentry/net/namespace.h"
+#include "sentry/net/sys_files.h"
 
 /* The host's topology is not shown: each processor is a core of its own, in one package and one node. */
 enum cpu_set {
@@ -60,36 +59,6 @@ static int show_node_memory(const struct synthetic_access *access, struct text *
 static int show_cpu_link(const struct synthetic_access *access, struct text *out)
 {
 	text_printf(out, "../../cpu/cpu%u", access->node->index);
-	return 0;
-}
-
-/* The interface is that of the reader's network namespace. */
-static const struct loopback *loopback_of(const struct synthetic_access *access)
-{
-	return &access->caller->namespaces->net->loopback;
-}
-
-static int show_mtu(const struct synthetic_access *access, struct text *out)
-{
-	text_printf(out, "%d\n", loopback_of(access)->mtu);
-	return 0;
-}
-
-static int show_link_state(const struct synthetic_access *access, struct text *out)
-{
-	text_printf(out, "%s\n", loopback_of(access)->is_up ? "unknown" : "down");
-	return 0;
-}
-
-static int show_byte_count(const struct synthetic_access *access, struct text *out)
-{
-	text_printf(out, "%" PRIu64 "\n", loopback_of(access)->bytes);
-	return 0;
-}
-
-static int show_packet_count(const struct synthetic_access *access, struct text *out)
-{
-	text_printf(out, "%" PRIu64 "\n", loopback_of(access)->packets);
 	return 0;
 }
 
@@ -169,34 +138,13 @@ static const struct synthetic_entry system_entries[] = {
         {0},
 };
 
-static const struct synthetic_entry statistics_entries[] = {
-        SYNTHETIC_FILE("rx_bytes", show_byte_count),
-        SYNTHETIC_FILE("rx_packets", show_packet_count),
-        SYNTHETIC_FILE("tx_bytes", show_byte_count),
-        SYNTHETIC_FILE("tx_packets", show_packet_count),
-        {0},
-};
-
-static const struct synthetic_entry loopback_entries[] = {
-        SYNTHETIC_CONSTANT("addr_len", "6\n"),
-        SYNTHETIC_CONSTANT("address", "00:00:00:00:00:00\n"),
-        SYNTHETIC_CONSTANT("broadcast", "00:00:00:00:00:00\n"),
-        SYNTHETIC_NUMBER("ifindex", LOOPBACK_INDEX),
-        SYNTHETIC_NUMBER("iflink", LOOPBACK_INDEX),
-        SYNTHETIC_FILE("mtu", show_mtu),
-        SYNTHETIC_FILE("operstate", show_link_state),
-        SYNTHETIC_DIRECTORY("statistics", statistics_entries),
-        SYNTHETIC_CONSTANT("type", "772\n"),
-        {0},
-};
-
 static const struct synthetic_entry root_entries[] = {
         EMPTY_DIRECTORY("block"),
         EMPTY_DIRECTORY("bus"),
-        DIRECTORY("class", DIRECTORY("net", SYNTHETIC_LINK("lo", "../../devices/virtual/net/lo"))),
+        DIRECTORY("class", {"net", SYNTHETIC_DIRECTORY_MODE, .family = &net_class_links}),
         DIRECTORY("dev", EMPTY_DIRECTORY("block"), EMPTY_DIRECTORY("char")),
         DIRECTORY("devices", SYNTHETIC_DIRECTORY("system", system_entries),
-                  DIRECTORY("virtual", DIRECTORY("net", SYNTHETIC_DIRECTORY("lo", loopback_entries)))),
+                  DIRECTORY("virtual", {"net", SYNTHETIC_DIRECTORY_MODE, .family = &net_devices})),
         EMPTY_DIRECTORY("firmware"),
         DIRECTORY("fs", EMPTY_DIRECTORY("cgroup")),
         DIRECTORY("kernel", EMPTY_DIRECTORY("mm")),
