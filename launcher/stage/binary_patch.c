@@ -20,6 +20,7 @@ _Static_assert(OBJECT_NAME_BYTES == SHA1_DIGEST_STRING_LENGTH, "git names object
 static const char digits[] =
         "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 static uint8_t piece[PIECE_BYTES];
+static uint8_t line[LINE_BYTES];
 
 static int64_t size_of(int fd)
 {
@@ -76,7 +77,6 @@ static void line_print(struct printer *printer, const uint8_t *bytes, size_t len
 
 static int lines_print(struct printer *printer, z_stream *stream, int fd, int64_t size)
 {
-	uint8_t line[LINE_BYTES];
 	int64_t offset = 0;
 	int outcome = Z_OK;
 	while (outcome == Z_OK && printer->error == 0) {

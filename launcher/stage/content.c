@@ -12,7 +12,8 @@
 
 static uint8_t blocks[2][BLOCK_BYTES];
 
-_Static_assert(BLOCK_BYTES >= XATTR_SIZE_MAX && BLOCK_BYTES >= XATTR_LIST_MAX, "they also hold attributes");
+_Static_assert(BLOCK_BYTES >= XATTR_SIZE_MAX, "one also holds an attribute");
+_Static_assert(BLOCK_BYTES >= XATTR_LIST_MAX, "the other holds their names");
 
 static int64_t size_of(int fd)
 {

@@ -162,6 +162,13 @@ static bool is_in_git_folder(const char *path)
 	return false;
 }
 
+/* A running workload has removed or replaced the file since the survey. Nothing of it was printed. */
+static bool is_overtaken(const struct survey *survey, int error)
+{
+	return survey->store->record.phase == STAGE_RUNNING &&
+	       (disk_error_is_absence(error) || error == -EINVAL);
+}
+
 int patch_print(struct printer *printer, const struct survey *survey, size_t base_length)
 {
 	size_t left_out = 0;
@@ -176,7 +183,7 @@ int patch_print(struct printer *printer, const struct survey *survey, size_t bas
 			continue;
 		}
 		const int error = change_print(printer, survey, change, change->path + base_length + 1);
-		if (error < 0)
+		if (error < 0 && !is_overtaken(survey, error))
 			return REFUSE("cannot compare %s: %s", change->path, error_text(error));
 	}
 	if (left_out && !printer->text)

@@ -97,3 +97,13 @@ class Patch(StageTest):
             shown += os.read(reader, 4096)
         self.assertIn(b"+a\tb\\x1b[2J\\x0dc\r\n", shown)
         self.assertIn(b"Binary files differ", shown)
+
+
+class BesideARun(StageTest):
+    def test_files_come_and_go_meanwhile(self):
+        self.write("d/f", "host\n")
+        run = self.start_staged("echo kept > kept; (while :; do rm -r d; echo > d; rm d; mkdir d; echo $RANDOM > d/f; done) & :")
+        for _ in range(40):
+            self.assertIn("A kept", self.changes())
+            self.assertIn("+kept\n", self.succeed("diff", "--patch", "s"))
+        self.finish(run)

@@ -22,9 +22,14 @@
 static struct sources sources;
 static pthread_mutex_t sources_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void sources_unlock(const int *refusal)
+/* One request's use of the sources. It holds their lock, unless it is refused. */
+struct turn {
+	int refusal;
+};
+
+static void turn_cleanup(const struct turn *turn)
 {
-	if (*refusal == 0)
+	if (turn->refusal == 0)
 		pthread_mutex_unlock(&sources_lock);
 }
 
@@ -32,7 +37,7 @@ static void sources_unlock(const int *refusal)
  * The mount may lie in a folder that a sandbox shares. Serving its Gofer would show one stage to another's
  * workload, or wait for a Sentry that waits for us.
  */
-static int sources_lock_for_caller(void)
+static struct turn turn_take(void)
 {
 	char path[sizeof "/proc/2147483647/comm"];
 	char name[sizeof GOFER_PROGRAM "\n"] = "";
@@ -40,13 +45,10 @@ static int sources_lock_for_caller(void)
 	OWNED(host_fd) file = {host_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)};
 	IGNORE(host_call(SYS_read, file.number, name, sizeof name - 1));
 	if (strcmp(name, GOFER_PROGRAM "\n") == 0)
-		return -EACCES;
+		return (struct turn){-EACCES};
 	pthread_mutex_lock(&sources_lock);
-	return 0;
+	return (struct turn){0};
 }
-
-/* Yields a negative errno, or holds the lock until the end of the scope. */
-#define SOURCES_HOLD(name) __attribute__((cleanup(sources_unlock))) const int name = sources_lock_for_caller()
 
 static void *serve_start(struct fuse_conn_info *connection UNUSED, struct fuse_config *settings)
 {
@@ -62,8 +64,8 @@ static int serve_status(const char *path, struct stat *out, struct fuse_file_inf
 		        .st_mode = TOP_MODE, .st_nlink = 1, .st_uid = getuid(), .st_gid = getgid()};
 		return 0;
 	}
-	SOURCES_HOLD(refusal);
-	TRY(refusal);
+	OWNED(turn) turn = turn_take();
+	TRY(turn.refusal);
 	if (file && (int)file->fh >= 0)
 		TRY(disk_examine((int)file->fh, "", out));
 	else
@@ -75,8 +77,8 @@ static int serve_status(const char *path, struct stat *out, struct fuse_file_inf
 static int serve_listing(const char *path, void *buffer, fuse_fill_dir_t add, off_t offset UNUSED,
                          struct fuse_file_info *file UNUSED, enum fuse_readdir_flags flags UNUSED)
 {
-	SOURCES_HOLD(refusal);
-	TRY(refusal);
+	OWNED(turn) turn = turn_take();
+	TRY(turn.refusal);
 	OWNED(disk_names) names = {0};
 	TRY(disk_names_append(&names, "."));
 	TRY(disk_names_append(&names, ".."));
@@ -89,8 +91,8 @@ static int serve_listing(const char *path, void *buffer, fuse_fill_dir_t add, of
 
 static int serve_link(const char *path, char *buffer, size_t capacity)
 {
-	SOURCES_HOLD(refusal);
-	TRY(refusal);
+	OWNED(turn) turn = turn_take();
+	TRY(turn.refusal);
 	char target[PATH_MAX];
 	TRY(sources_read_link(&sources, path, target));
 	return (size_t)snprintf(buffer, capacity, "%s", target) < capacity ? 0 : -ENAMETOOLONG;
@@ -98,8 +100,8 @@ static int serve_link(const char *path, char *buffer, size_t capacity)
 
 static int serve_open(const char *path, struct fuse_file_info *file)
 {
-	SOURCES_HOLD(refusal);
-	TRY(refusal);
+	OWNED(turn) turn = turn_take();
+	TRY(turn.refusal);
 	struct host_fd opened = {-1};
 	TRY(sources_open(&sources, path, &opened));
 	file->fh = opened.number;
@@ -111,8 +113,8 @@ static int serve_read(const char *path, char *buffer, size_t length, off_t offse
 {
 	if ((int)file->fh >= 0)
 		return (int)host_call(SYS_pread64, (int)file->fh, buffer, length, offset);
-	SOURCES_HOLD(refusal);
-	TRY(refusal);
+	OWNED(turn) turn = turn_take();
+	TRY(turn.refusal);
 	return (int)sources_read(&sources, path, buffer, length, offset);
 }
 

@@ -91,7 +91,9 @@ static int copy_fill(struct inode *lower, struct inode *copy, int64_t size)
 static int copy_one(struct stage_node *node, int64_t size)
 {
 	struct inode *lower = node->lower;
-	struct inode *directory = node->parent ? node->parent->upper : stage_filesystem_of(node)->upper->root;
+	/* It outlives the parent's node, which the mirror may be all that holds. */
+	OWNED(inode) *directory =
+	        inode_ref(node->parent ? node->parent->upper : stage_filesystem_of(node)->upper->root);
 	TRY(inode_refresh(lower));
 	if (!node->parent && !S_ISREG(lower->attributes.mode))
 		return -ENOENT;
@@ -105,7 +107,8 @@ static int copy_one(struct stage_node *node, int64_t size)
 	                                        .will_open = S_ISREG(lower->attributes.mode),
 	                                        .open_flags = LX_O_RDWR};
 
-	OWNED(widening) widening = upper_widen(directory);
+	OWNED(widening) widening = {0};
+	upper_widen(&widening, directory);
 	OWNED(temporary) temporary = {0};
 	OWNED(inode) *copy = NULL;
 	if (node->parent) {
@@ -130,8 +133,6 @@ int stage_copy_up(struct stage_node *node, int64_t size)
 		struct stage_node *topmost = node;
 		while (topmost->parent && !topmost->parent->upper)
 			topmost = topmost->parent;
-		/* Until it has its copy, a mirror may be all that holds its parent. */
-		OWNED(inode) *parent = topmost->parent ? inode_ref(&topmost->parent->inode) : NULL;
 		TRY(copy_one(topmost, size));
 	}
 	return 0;

@@ -99,8 +99,9 @@ void stage_node_update(struct stage_node *node)
 
 void stage_node_set_lower(struct stage_node *node, struct inode *lower)
 {
-	OWNED(inode) *old = node->lower;
+	struct inode *old = node->lower;
 	node->lower = lower ? inode_ref(lower) : NULL;
+	inode_cleanup(&old);
 	stage_node_update(node);
 }
 

@@ -20,12 +20,11 @@ static int mode_set(struct inode *inode, uint32_t mode)
 	        inode, &(struct attribute_change){.mask = ATTRIBUTE_MODE, .mode = mode});
 }
 
-struct widening upper_widen(struct inode *directory)
+void upper_widen(struct widening *widening, struct inode *directory)
 {
 	const uint32_t mode = directory->attributes.mode & LX_S_IALLUGO;
-	if ((mode & S_IRWXU) == S_IRWXU || mode_set(directory, mode | S_IRWXU) < 0)
-		return (struct widening){0};
-	return (struct widening){directory, mode};
+	if ((mode & S_IRWXU) != S_IRWXU && mode_set(directory, mode | S_IRWXU) == 0)
+		*widening = (struct widening){directory, mode};
 }
 
 void widening_cleanup(struct widening *widening)
@@ -101,7 +100,8 @@ void temporary_cleanup(struct temporary *temporary)
 
 static int own_names_remove(struct inode *directory)
 {
-	OWNED(widening) widening = upper_widen(directory);
+	OWNED(widening) widening = {0};
+	upper_widen(&widening, directory);
 	OWNED(stage_listing) listing = {0};
 	TRY(layer_listing_read(directory, &listing));
 	for (size_t i = 0; i < listing.count; i++) {
@@ -128,7 +128,8 @@ static int own_file_get(struct inode *directory, const char *name, struct inode 
 	TRY(layer_find(directory, name, out));
 	if (*out)
 		return S_ISREG((*out)->attributes.mode) ? 0 : -EIO;
-	OWNED(widening) widening = upper_widen(directory);
+	OWNED(widening) widening = {0};
+	upper_widen(&widening, directory);
 	const struct inode_creation creation = own_creation(directory, OWN_FILE_MODE);
 	return directory->operations->create(directory, name, &creation, out);
 }

@@ -22,14 +22,14 @@ MUST_CHECK int temporary_whiteout(struct temporary *temporary, struct inode *dir
 MUST_CHECK int temporary_publish(struct temporary *temporary, const char *name, struct inode *replaced);
 void temporary_cleanup(struct temporary *temporary);
 
-/* `OWNED(widening) widening = upper_widen(directory);` lets a Gofer without privilege change a read-only
+/* `OWNED(widening) widening = {0};` While it lasts, a Gofer without privilege can change a read-only
  * directory. */
 struct widening {
 	struct inode *directory; /* NULL if there is nothing to restore */
 	uint32_t mode;
 };
 
-struct widening upper_widen(struct inode *directory);
+void upper_widen(struct widening *widening, struct inode *directory);
 void widening_cleanup(struct widening *widening);
 
 /* Opens an inode of either layer, with no check. */
