@@ -46,13 +46,13 @@ int kill_command(struct invocation *invocation)
 	        .kind = to_all ? REQUEST_SIGNAL_ALL : REQUEST_SIGNAL,
 	        .signal = TRY(signal_parse(invocation->words[1] ? invocation->words[1] : "TERM")),
 	};
-	const int error = container_request(&container, request, NULL);
 	/* Nothing that a workload does to its sandbox may hold off SIGKILL. */
-	if (error < 0 && error != -ESRCH && request.signal == SIGKILL)
-		process_end(container.record.stand_in);
-	else if (error < 0 && !(error == -ESRCH && to_all))
-		return request_refuse(error);
-	return EXIT_SUCCESS;
+	if (request.signal == SIGKILL && process_is_alive(container.record.stand_in)) {
+		lifecycle_kill(&container);
+		return EXIT_SUCCESS;
+	}
+	const int error = container_request(&container, request, NULL);
+	return error < 0 && !(error == -ESRCH && to_all) ? request_refuse(error) : EXIT_SUCCESS;
 }
 
 int pause_command(struct invocation *invocation)

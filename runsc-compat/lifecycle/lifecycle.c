@@ -1,6 +1,8 @@
 #include "runsc-compat/lifecycle/lifecycle.h"
 
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/report.h"
@@ -60,15 +62,25 @@ int lifecycle_start(struct container *container)
 	return lifecycle_run_hooks(container, HOOK_POSTSTART);
 }
 
+/* A stand-in that ends by itself has reaped all that it started, so the sandbox is asked first. */
 void lifecycle_kill(struct container *container)
 {
 	const struct process_identity stand_in = container->record.stand_in;
-	const struct container_request request = {.kind = REQUEST_SIGNAL, .signal = SIGKILL};
-	/* A stand-in that ends by itself has reaped all that it started. */
-	if (container->record.is_complete && container_request(container, request, NULL) != -ETIMEDOUT &&
-	    process_await(stand_in, ORDERLY_END_MS))
+	if (!process_is_alive(stand_in))
 		return;
-	process_end(stand_in);
+	/* By another process, since a sandbox that is stalled would keep this one waiting. */
+	const pid_t asker = container->record.is_complete ? fork() : -1;
+	if (asker == 0) {
+		const struct container_request request = {.kind = REQUEST_SIGNAL, .signal = SIGKILL};
+		host_close(host_fd_take(&container->folder));
+		_exit(container_request(container, request, NULL) < 0);
+	}
+	if (asker < 0 || !process_await(stand_in, ORDERLY_END_MS))
+		process_end(stand_in);
+	if (asker > 0) {
+		kill(asker, SIGKILL);
+		waitpid(asker, NULL, 0);
+	}
 }
 
 int lifecycle_destroy(struct container *container)

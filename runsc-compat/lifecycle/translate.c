@@ -77,8 +77,7 @@ static int network_translate(const struct translation *translation, struct netwo
 	network->mode = NETWORK_CONTAINER;
 	if (translation->is_engineless && runtime->network == RUNTIME_NETWORK_SANDBOX)
 		network->mode = runtime->allowed.applies ? NETWORK_ALLOWLIST : NETWORK_OPEN;
-	return annotation_rules_add(translation,
-	                            runtime->allowed.applies ? &network->narrowing : &network->allowed);
+	return annotation_rules_add(translation, &network->narrowing);
 }
 
 static void host_namespaces_note(const struct translation *translation)

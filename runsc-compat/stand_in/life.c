@@ -11,7 +11,7 @@
 #include "base/message.h"
 #include "launcher/client.h"
 #include "launcher/refuse.h"
-#include "runsc-compat/host/files.h"
+#include "runsc-compat/cgroup/statistics.h"
 #include "runsc-compat/host/namespaces.h"
 #include "runsc-compat/stand_in/boot_failure.h"
 #include "runsc-compat/stand_in/channel.h"
@@ -161,13 +161,28 @@ static int host_prepare(struct console *console)
 static int process_run(struct sandbox_outcome *outcome)
 {
 	const struct stand_in_plan *plan = life.plan;
-	const struct attach_options options = {
-	        .is_for_engine = true, .ready = ready, .place = plan->host ? place : NULL};
+	const struct attach_options options = {.is_for_engine = true,
+	                                       .ready = ready,
+	                                       .place = plan->host ? place : NULL,
+	                                       .has_log = report_debug_fd() >= 0,
+	                                       .log = report_debug_fd()};
 	if (plan->spec && !plan->host)
 		return sandbox_serve(plan->description, life.socket, &options, outcome);
 	char socket[sizeof "/proc/self/fd/-2147483648"];
 	snprintf(socket, sizeof socket, "/proc/self/fd/%d", life.socket);
 	return sandbox_attach(socket, plan->description, &options, outcome);
+}
+
+static int status_choose(int error, const struct sandbox_outcome *outcome)
+{
+	if (error < 0 || outcome->failed_to_boot)
+		return error < 0 && life.is_released ? STATUS_KILLED : EXIT_FAILURE;
+	/* Files in memory are the Sentry's, so the host may pick that one for want of memory. */
+	const bool runs_sandbox = life.plan->spec && !life.plan->host;
+	if (runs_sandbox && outcome->status == EXIT_OWN_FAILURE &&
+	    cgroup_oom_kills(&life.plan->container->record.cgroup))
+		return STATUS_KILLED;
+	return outcome->status;
 }
 
 int stand_in_main(const struct stand_in_plan *plan, int channel, struct console *console)
@@ -184,9 +199,7 @@ int stand_in_main(const struct stand_in_plan *plan, int channel, struct console 
 	if (error == 0 && outcome.failed_to_boot)
 		boot_failure_report(plan->description, outcome.failure);
 
-	const int status = error < 0 && life.is_released         ? STATUS_KILLED
-	                   : error < 0 || outcome.failed_to_boot ? EXIT_FAILURE
-	                                                         : outcome.status;
+	const int status = status_choose(error, &outcome);
 	if (life.exit_file >= 0)
 		dprintf(life.exit_file, "%d\n", status);
 	return status;
