@@ -4,7 +4,6 @@ import os
 import pathlib
 import select
 import sys
-import unittest
 
 from support import NOBODY, SandboxTest, Settings
 
@@ -53,17 +52,17 @@ def snapshot(folder):
 
 
 class ProjectTest(SandboxTest):
-    @classmethod
-    def setUpClass(cls):
+    def enter_network(self):
         if rig.dns:
             return
         ProjectTest.is_root = os.geteuid() == 0
         try:
             rig.enter()
         except rig.Unavailable as reason:
-            raise unittest.SkipTest(str(reason)) from reason
+            self.skipTest(str(reason))
 
     def setUp(self):
+        self.enter_network()
         super().setUp()
         self.environment["PATH"] = f"{pathlib.Path(Settings.sentry).parent}:{self.environment['PATH']}"
         self.write(self.home / ".ssh/id_ed25519", PRIVATE_KEY, 0o600)

@@ -10,7 +10,6 @@ import shutil
 import sys
 import textwrap
 import threading
-import unittest
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[1]))
 from projects import TESTS, ProjectTest, rig, snapshot
@@ -182,15 +181,14 @@ class InPodman(Builds, Recipes):
 
     recipe = Recipes.gitlab
 
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        if not cls.is_root or not shutil.which("podman") or not shutil.which("crun"):
-            raise unittest.SkipTest("it needs root, podman and crun")
+    def setUp(self):
+        super().setUp()
+        if not self.is_root or not shutil.which("podman") or not shutil.which("crun"):
+            self.skipTest("it needs root, podman and crun")
         # In the test's mount namespace, so that podman leaves nothing on the host. crun refuses hybrid cgroups.
         for kind, place in (("tmpfs", "/run"), ("tmpfs", "/dev/shm"), ("tmpfs", "/var/lib"), ("cgroup2", "/sys/fs/cgroup")):
             rig.tool("mount", "-t", kind, kind, place)
-            cls.addClassCleanup(rig.tool, "umount", "--lazy", place)
+            self.addCleanup(rig.tool, "umount", "--lazy", place)
 
     def podman(self, *words):
         result = self.host(["podman", "--storage-driver=vfs", "--runtime=crun", "--cgroup-manager=cgroupfs",
