@@ -15,6 +15,8 @@ add_kvm_test(wall/kvm wall 300 require_kvm $<TARGET_FILE:kvm_wall>)
 add_kvm_test(e2e/kvm e2e 900 require_kvm ${run})
 add_kvm_test(e2e/kvm-machine e2e 300 require_kvm ${run_here} test_machine.)
 add_kvm_test(e2e/kvm-unusable e2e 300 ${run_here} test_unusable.)
+add_kvm_test(e2e/kvm-runtime e2e 900 require_kvm ${PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/oci/isolated.py
+             ${run_here} test_runtime.)
 add_kvm_test(programs/kvm-toolchains programs 3600 require_kvm ${run} --second-tier test_toolchains.)
 
 # On an emulated AMD processor, where `syscall` enters ring 0, and KVM pages in each of its two ways.

@@ -72,3 +72,7 @@ class Machine(SandboxTest):
             sizes[word].append(int(re.search(r"RssAnon:\s*(\d+)", status)[1]) * 1024)
             print(file=sandbox.stdin, flush=True)
         self.assertGreater(min(sizes["large\n"]) - max(sizes["small\n"]), 100 * MIB)
+
+    def test_a_memory_limit_ends_only_the_process_that_passed_it(self):
+        script = "python3 -c 'pages = b\"x\" * (1 << 30); import time; time.sleep(1000)' || echo ended $?"
+        self.assertEqual(self.shell(script, "--memory", "128M"), "ended 137\n")
