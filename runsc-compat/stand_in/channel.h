@@ -9,8 +9,9 @@
 enum channel_kind {
 	/* From the stand-in. Lower values are a line of the log, at that level. */
 	CHANNEL_WANTS_ID_MAPS = LEVEL_ERROR + 1,
+	CHANNEL_NURSERY, /* with the ids of nursery_place, which needs the command's rights */
 	CHANNEL_READY,
-	/* To it: at first, and in answer to each of those two. */
+	/* To it: at first, and in answer to the first and the last of those. */
 	CHANNEL_PROCEED,
 };
 

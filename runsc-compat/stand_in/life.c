@@ -65,7 +65,12 @@ static int ready(UNUSED void *context)
 
 static int place(UNUSED void *context, const int32_t *ids, unsigned count)
 {
-	return nursery_place(life.plan, ids, count);
+	uint8_t message[CHANNEL_MAX_BYTES];
+	struct writer writer = writer_over(message, sizeof message);
+	writer_u8(&writer, CHANNEL_NURSERY);
+	for (unsigned i = 0; i < count; i++)
+		writer_u32(&writer, ids[i]);
+	return message_send(life.channel, (struct bytes){message, writer.length}, -1, 0);
 }
 
 /* An engine may wait for the other end of whatever it has leaked to the runtime. */

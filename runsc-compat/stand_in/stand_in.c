@@ -14,6 +14,7 @@
 #include "runsc-compat/host/files.h"
 #include "runsc-compat/host/namespaces.h"
 #include "runsc-compat/stand_in/channel.h"
+#include "runsc-compat/stand_in/nursery.h"
 
 #define PID_FILE_MODE 0644
 #define ABANDON_PATIENCE_MS 10000
@@ -89,6 +90,16 @@ static int silent_end_explain(const struct stand_in_plan *plan)
 	return REFUSE("the sandbox ended before the process could start; its stderr may say why");
 }
 
+static int nursery_take(const struct stand_in_plan *plan, struct bytes wire)
+{
+	struct reader reader = reader_over(wire);
+	int32_t ids[PLATFORM_NURSERY_MAX_PROCESSES];
+	unsigned count = 0;
+	while (count < PLATFORM_NURSERY_MAX_PROCESSES && reader_i32(&reader, &ids[count]) == 0)
+		count++;
+	return nursery_place(plan, ids, count);
+}
+
 int stand_in_boot(struct stand_in_child *stand_in, const struct stand_in_plan *plan)
 {
 	bool is_explained = false;
@@ -106,10 +117,12 @@ int stand_in_boot(struct stand_in_child *stand_in, const struct stand_in_plan *p
 		if (message[0] == CHANNEL_WANTS_ID_MAPS) {
 			TRY(namespace_map_ids(stand_in->id, &plan->spec->user_map, &plan->spec->group_map));
 			IGNORE(proceed(stand_in));
-			continue;
+		} else if (message[0] == CHANNEL_NURSERY) {
+			TRY(nursery_take(plan, (struct bytes){(uint8_t *)message + 1, length - 1}));
+		} else {
+			report(message[0], "%s", message + 1);
+			is_explained |= message[0] == LEVEL_ERROR;
 		}
-		report(message[0], "%s", message + 1);
-		is_explained |= message[0] == LEVEL_ERROR;
 	}
 }
 

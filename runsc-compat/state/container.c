@@ -162,7 +162,7 @@ static void files_remove(const struct container *container)
 static int record_forbid(const struct container *container)
 {
 	if (faccessat(container->folder.number, RECORD_FILE, F_OK, 0) == 0)
-		return REFUSE("container with id exists: %s", container->id);
+		return REFUSE("container with given ID already exists");
 	return 0;
 }
 

@@ -88,7 +88,12 @@ def furnish(mounted, cgroups):
     rig.unshare(rig.CLONE_NEWNS | rig.CLONE_NEWNET | CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWUTS)
     rig.tool("mount", "--make-rprivate", "/")
     rig.tool("mount", "-t", "proc", "proc", "/proc")
+    # Of the sysctls, only the network's are private.
+    rig.tool("mount", "--bind", "/proc/sys/net", "/proc/sys/net")
+    rig.tool("mount", "--rbind", "/proc/sys", "/proc/sys")
+    rig.tool("mount", "-o", "remount,bind,ro", "/proc/sys")
     rig.tool("mount", "-t", "sysfs", "sysfs", "/sys")
+    rig.tool("mount", "-o", "remount,bind,ro", "/sys")
     rig.tool("mount", "-t", "tmpfs", "tmpfs", CGROUP_TOP)
     mount_cgroups(mounted)
     rig.cover("/etc/resolv.conf", "nameserver 127.0.0.1\n")

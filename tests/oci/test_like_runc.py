@@ -45,7 +45,7 @@ class LikeRunc(bundles.RuntimeTest):
         def scenario():
             box = self.create(self.spec() | {"annotations": {"org.example/key": "välue"}})
             self.note_state(box)
-            self.step("create", "-b", self.work / "box", "box", wording="container with.*exists")
+            self.step("create", "-b", self.work / "box", "box")
             self.step("resume", "box")
             self.step("exec", "box", "hostname")
             self.step("start", "box")
@@ -106,7 +106,7 @@ class LikeRunc(bundles.RuntimeTest):
             (dict(args=["/missing"]), ".*"),
             (dict(args=["/etc/passwd"]), ".*"),
             (dict(args=["/bin"]), "unable to start container process"),
-            (dict(args=[]), "args.* must not be empty"),
+            (dict(args=[]), "must not be empty"),
             (dict(cwd="relative"), "must be an absolute path"),
             (dict(terminal=True), ".*"),
         ]

@@ -53,7 +53,7 @@ class Pods(bundles.RuntimeTest):
         if support.Settings.platform == "kvm":
             self.skipTest("the Sentry runs all of a pod in its own process")
         self.launch(self.member("small"), "small")
-        self.launch(self.member("large", "x=$(head -c 30000000 /dev/zero | tr '\\0' x); " + bundles.IDLE), "large")
+        self.launch(self.member("large", "x=0123456789abcdef; for i in $(seq 21); do x=$x$x; done; " + bundles.IDLE), "large")
         small, large = (json.loads(self.ok("events", "--stats", name))["data"]["memory"]["usage"]["usage"]
                         for name in ("small", "large"))
         self.assertTrue(small < 20 * MIB < large, (small, large))

@@ -79,7 +79,7 @@ class Mounts(bundles.RuntimeTest):
         self.assertTrue((self.outside / "made").exists())
 
     def test_a_tmpfs_has_its_size_and_can_copy_up(self):
-        spec = self.spec("cat /etc/group; stat -c %a /small; head -c 2000000 /dev/zero 2>&1 >/small/file || true")
+        spec = self.spec("cat /etc/group; stat -c %a /small; dd if=/dev/zero of=/small/file bs=1M count=2 2>&1 || true")
         spec["mounts"] += [{"destination": "/etc", "type": "tmpfs", "options": ["tmpcopyup"]},
                            {"destination": "/small", "type": "tmpfs", "options": ["size=1m", "mode=700"]}]
         self.assertRegex(self.output_of(spec), "user:x:1000:\n700\n.*No space left")
@@ -182,7 +182,7 @@ class Seccomp(bundles.RuntimeTest):
         spec = self.profiled("", {"names": calls, "action": "SCMP_ACT_ALLOW"}, default="SCMP_ACT_ERRNO")
         spec["process"]["args"] = ["mkdir", "/a"]
         self.assertIn("Operation not permitted", self.run_spec(spec).stderr)
-        spec["process"]["args"] = ["sync", "-f", "/etc/group"]
+        spec["process"]["args"] = ["fallocate", "-l", "1", "/file"]
         self.assertIn("Function not implemented", self.run_spec(spec).stderr)
 
 
