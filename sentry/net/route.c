@@ -77,14 +77,14 @@ static void dump_routes(const struct request *request, bool v4, struct text *rep
 	const struct loopback *loopback = &request->net->loopback;
 	for (uint32_t i = 0; i < loopback->address_count && loopback->is_up; i++) {
 		const struct ip_prefix *own = &loopback->addresses[i];
+		if (ip_is_v4(&own->address) != v4)
+			continue;
 		struct link_route route = {.link_index = LOOPBACK_INDEX,
 		                           .destination = {own->address, IPV6_BITS}};
 		if (v4)
 			route.destination = (struct ip_prefix){
 			        ip_from_v4(ip_to_v4(&own->address) & ipv4_netmask(own->length)), own->length};
-		if (ip_is_v4(&own->address) == v4)
-			route_put_route(reply, dump_next(request, reply, LX_RTM_NEWROUTE), &route,
-			                &own->address);
+		route_put_route(reply, dump_next(request, reply, LX_RTM_NEWROUTE), &route, &own->address);
 	}
 }
 

@@ -1,4 +1,5 @@
 """What the network's tests share. They run inside the rig."""
+import encodings.idna  # noqa: F401 - loaded now, since a plain user may be unable to read it later
 import socket
 import textwrap
 import threading

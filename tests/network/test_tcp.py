@@ -3,6 +3,7 @@ import hashlib
 import os
 import pathlib
 import resource
+import select
 import socket
 import struct
 import subprocess
@@ -90,12 +91,33 @@ class TcpTest(NetworkTest):
         """, ["b'' 1", "EPIPE b''"], lambda connection: None)
 
     def test_closing_with_no_linger_resets_after_the_data(self):
-        results = self.check(f"""
+        results = self.check("""
             connection.sendall(b"data")
-            connection.setsockopt(*{tuple(map(int, RESET_ON_CLOSE[:2])) + RESET_ON_CLOSE[2:]})
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             connection.close()
         """, [], ending)
         self.assertEqual(results, [(4, "reset")] * 2)
+
+    def test_a_reset_overtakes_data_that_is_held_back(self):
+        def handle(connection):
+            poll = select.poll()
+            poll.register(connection, 0)
+            return poll.poll()[0][1]
+
+        results = self.check("""
+            while select.select([], [connection], [], 0.2)[1]:
+                connection.send(bytes(1 << 20), socket.MSG_DONTWAIT)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            connection.close()
+        """, [], handle)
+        self.assertEqual(results, [select.POLLERR | select.POLLHUP] * 2)
+
+    def test_a_server_that_never_reads_does_not_keep_the_sandbox(self):
+        with rig.listener(rig.PUBLIC, PORT):
+            self.check("""
+                while select.select([], [connection], [], 0.2)[1]:
+                    connection.send(bytes(1 << 20), socket.MSG_DONTWAIT)
+            """, [])
 
     def test_closing_with_unread_data_resets(self):
         def handle(connection):
@@ -267,9 +289,24 @@ class CrowdTest(NetworkTest):
             each.shutdown(socket.SHUT_WR)
         self.assertEqual(sum(len(read_all(each)) for each in connections), workload_sent)
         self.assertEqual(int(self.read_line(sandbox.stdout)), sent)
+        if b"__asan_init" in pathlib.Path(support.Settings.sentry).read_bytes():
+            self.skipTest("the sanitizer keeps freed memory")
         peaks = self.peak_mib(sandbox)
         self.assertEqual(len(peaks), 2)
         self.assertLess(sum(peaks), 256)
+
+    def test_no_way_of_ending_leaves_a_channel_behind(self):
+        self.serve(port=PORT)
+        result = self.host(["prlimit", "--nofile=400:400", *self.command_line("--network", "open", *workload(f"""
+            for turn in range(1200):
+                with socket.socket(type=socket.SOCK_DGRAM) as sender, socket.socket() as connection:
+                    sender.sendto(b"x", ("{rig.PUBLIC}", {PORT}))
+                    connection.setblocking(turn % 4 != 0)
+                    result = outcome(connection.connect, ("{rig.PUBLIC}", {PORT} + (turn % 4 == 1)))
+                    assert result == ("EINPROGRESS", "ECONNREFUSED", None, None)[turn % 4], result
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", turn % 4 == 2, 0))
+        """))])
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_past_the_limit_on_descriptors_connect_fails_and_recovers(self):
         self.serve(port=PORT)
