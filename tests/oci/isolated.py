@@ -67,7 +67,6 @@ def remove_cgroup(top):
 
 
 def mount_cgroups(mounted):
-    rig.tool("umount", "--lazy", CGROUP_TOP)
     if mounted[0][0] != CGROUP_TOP:
         rig.tool("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", CGROUP_TOP)
     for folder, _, controllers in mounted:
@@ -92,9 +91,9 @@ def furnish(mounted, cgroups):
     rig.tool("mount", "--bind", "/proc/sys/net", "/proc/sys/net")
     rig.tool("mount", "--rbind", "/proc/sys", "/proc/sys")
     rig.tool("mount", "-o", "remount,bind,ro", "/proc/sys")
+    rig.tool("umount", "--lazy", "/sys")
     rig.tool("mount", "-t", "sysfs", "sysfs", "/sys")
     rig.tool("mount", "-o", "remount,bind,ro", "/sys")
-    rig.tool("mount", "-t", "tmpfs", "tmpfs", CGROUP_TOP)
     mount_cgroups(mounted)
     rig.cover("/etc/resolv.conf", "nameserver 127.0.0.1\n")
     rig.cover("/etc/hosts", "127.0.0.1 localhost\n")

@@ -37,7 +37,7 @@ class Containerd(engines.EngineTest):
         self.assertIn('exec: "missing": executable file not found', result.stderr)
 
     def test_privileged(self):
-        self.assertIn("1ffff", self.succeed(self.run_words("grep CapEff /proc/self/status", "--rm", "--privileged")))
+        self.succeed(self.run_words(f"{engines.PROOF}; mount -t tmpfs tmpfs /www", "--rm", "--privileged"))
 
     def test_tty(self):
         runner, master = self.on_terminal(self.run_words("tty; read line; echo got $line; exit 5", "--rm", "--tty"))

@@ -98,12 +98,12 @@ class Podman(engines.EngineTest):
     def test_build(self):
         self.write("context/Containerfile", f"""
             FROM {engines.IMAGE}
-            RUN {engines.PROOF} && mkdir /app && chown 1000:1000 /app && rm /etc/group
+            RUN {engines.PROOF} && mkdir /app && chown 1000:1000 /app && rm -r /www
             RUN cp /bin/busybox /app/tool && chmod 4755 /app/tool
             USER 1000
             RUN echo built >/app/file
             """)
         self.podman("build", "--pull=never", "--layers", "--tag", "localhost/built", self.work / "context")
-        script = "cat /app/file; stat -c '%u %a' /app/file /app/tool; test ! -e /etc/group"
+        script = "cat /app/file; stat -c '%u %a' /app/file /app/tool; test ! -e /www"
         self.assertEqual(self.succeed(self.run_words(script, "--rm", image="localhost/built")),
                          "built\n1000 644\n0 4755\n")
