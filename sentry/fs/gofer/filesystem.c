@@ -87,6 +87,7 @@ static int root_filesystem_make(struct gofer_client *client, uint32_t index)
 
 	struct gofer_inode *top;
 	TRY(gofer_inode_get(state, &root->attributes, coherence_stamp(client), &top));
+	top->is_root = true;
 	top->handle = index;
 	filesystem->root = &top->inode;
 	root->filesystem = TAKE(filesystem);

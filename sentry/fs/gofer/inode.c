@@ -5,6 +5,7 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/gofer/attributes.h"
+#include "sentry/fs/gofer/coherence.h"
 #include "sentry/fs/gofer/file.h"
 #include "sentry/fs/gofer/handle.h"
 #include "sentry/fs/gofer/listing.h"
@@ -123,6 +124,9 @@ void gofer_inode_release(struct inode *inode)
 	                         inode->attributes.blocks >= LARGE_FILE_BLOCKS;
 	descriptors_drop(node);
 	listing_drop(node);
+	/* A root keeps its handle, and so would keep its watch. */
+	if (gofer_inode_is_root(node))
+		coherence_watch_lost(node);
 	handle_drop(node);
 	if (frees_space)
 		handle_releases_flush(gofer_client_of(node));

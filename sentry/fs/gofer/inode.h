@@ -27,6 +27,7 @@ struct private_attributes {
 
 struct gofer_inode {
 	struct inode inode;
+	bool is_root; /* still while it is released, when its filesystem no longer names it */
 	uint64_t host_device;
 	uint64_t host_number;
 	bool indexed; /* false once the file is known to be gone, and its number may be another's */
@@ -95,7 +96,7 @@ static inline bool gofer_inode_is_public(const struct gofer_inode *node)
 
 static inline bool gofer_inode_is_root(const struct gofer_inode *node)
 {
-	return node->inode.filesystem->root == &node->inode;
+	return node->is_root;
 }
 
 static inline bool gofer_inode_is_directory(const struct gofer_inode *node)
