@@ -70,6 +70,13 @@ struct place guard_place(const struct server *server, const struct node *directo
 	return place;
 }
 
+static bool repository_is(const struct made_repository *made, const struct gofer_attributes *attributes)
+{
+	return identity_is(made->identity, attributes->device, attributes->inode) &&
+	       made->birth_time.seconds == attributes->birth_time.seconds &&
+	       made->birth_time.nanoseconds == attributes->birth_time.nanoseconds;
+}
+
 void guard_identify(const struct server *server, const struct gofer_attributes *attributes,
                     struct place *place)
 {
@@ -78,7 +85,7 @@ void guard_identify(const struct server *server, const struct gofer_attributes *
 			place->traits |= server->linked_files[i].traits;
 	for (uint64_t i = 0; place->git == GIT_FOLDER && i < MIN(server->made_count, MAX_MADE_REPOSITORIES);
 	     i++)
-		if (identity_is(server->made_repositories[i], attributes->device, attributes->inode))
+		if (repository_is(&server->made_repositories[i], attributes))
 			place->traits |= PLACE_NEW;
 }
 
@@ -89,9 +96,12 @@ void guard_file_made(struct server *server, uint32_t handle, const char *name)
 		server->temporaries[server->temporary_count++ % MAX_LAYER_TEMPORARIES] = handle;
 	if (!S_ISDIR(node->type) || node->place.git != GIT_FOLDER || node->place.traits & PLACE_ANCHORED)
 		return;
+	struct gofer_attributes made;
+	if (attributes_read(server, node->fd, "", &made) < 0)
+		return;
 	node->place.traits |= PLACE_NEW;
 	server->made_repositories[server->made_count++ % MAX_MADE_REPOSITORIES] =
-	        (struct identity){node->device, node->inode};
+	        (struct made_repository){{made.device, made.inode}, made.birth_time};
 }
 
 static int verdict_enforce(struct server *server, struct entry_name at, enum verdict verdict)

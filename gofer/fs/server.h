@@ -80,7 +80,10 @@ struct server {
 		uint8_t traits;
 	} linked_files[GUARD_MAX_RULES];
 	uint64_t made_count;
-	struct identity made_repositories[MAX_MADE_REPOSITORIES];
+	struct made_repository {
+		struct identity identity;
+		struct gofer_time birth_time; /* the host may give a removed folder's number to another */
+	} made_repositories[MAX_MADE_REPOSITORIES];
 	/* The newest handles of files that were made in a layer under a reserved name. */
 	uint64_t temporary_count;
 	uint32_t temporaries[MAX_LAYER_TEMPORARIES];

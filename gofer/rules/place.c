@@ -221,8 +221,10 @@ enum verdict place_judge(const struct place *place, enum act act, uint32_t type)
 
 bool place_is_masked(const struct place *place)
 {
-	return place->traits & PLACE_MASKED || place->git == GIT_CONFIG || place->git == GIT_CONFIG_LOCK ||
-	       place->git == GIT_OTHER_SETTINGS;
+	if (place->traits & PLACE_MASKED || place->git == GIT_OTHER_SETTINGS)
+		return true;
+	/* git clone writes its URL, with any credentials, to the new config and then reads it back. */
+	return (place->git == GIT_CONFIG || place->git == GIT_CONFIG_LOCK) && !(place->traits & PLACE_NEW);
 }
 
 bool folder_may_move(const struct place *from, const struct place *to)

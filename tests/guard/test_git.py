@@ -1,4 +1,6 @@
 """What git and sentry would later execute or obey is read-only, and git's credentials are masked."""
+import subprocess
+
 import guarded
 from guarded import GIT
 
@@ -150,6 +152,23 @@ class MaskTest(guarded.GuardTest):
                      "git init -q --bare b.git")
         self.assert_all_fail(["rm a.git/HEAD", "mv a.git/refs a.git/old", "grep -q SECRET a.git/config"])
         self.shell("rm -r b.git")
+
+    def test_a_sandbox_reads_back_the_credentials_of_its_own_repository(self):
+        url = "https://user:SECRET@git.example.test/a.git"
+        for name, options in (("plain", []), ("limited", ["--disk", "1m"]), ("staged", ["--stage", "own"])):
+            with self.subTest(options):
+                script = f"git init -q {name}; cd {name}; git remote add origin {url}; git remote get-url origin"
+                self.assertEqual(self.shell(script, *options), f"{url}\n")
+        self.assertNotIn("SECRET", self.shell("cat plain/.git/config"))
+
+    def test_a_repository_that_the_host_puts_in_the_place_of_a_new_one_is_masked(self):
+        process = self.start("sh", "-c", "mkdir -p a/.git && rmdir a/.git && echo && read -r line && cat a/.git/config",
+                             stdin=subprocess.PIPE)
+        self.read_line(process.stdout)
+        self.prepare("mkdir a/.git; cp .git/config a/.git")
+        text = process.communicate("\n", self.patience_s)[0]
+        self.assertIn("git.example.test", text)
+        self.assertNotIn("SECRET", text)
 
     def test_the_masked_file_has_the_size_that_stat_gives(self):
         self.shell("test $(stat -c %s .git/config) = $(cat .git/config | wc -c); tar cf /tmp/all.tar .git")
