@@ -71,6 +71,8 @@ def main():
     paths = {"runc": bundles.find_tool("runc"), "crun": bundles.find_tool("crun"), "runsc": options.runsc,
              "sentry-runsc": options.build / "sentry-runsc"}
     runtimes = {name: [os.path.abspath(path), "--root", f"/run/{name}"] for name, path in paths.items() if path}
+    # On newer kernels it takes any network namespace for the host's, and refuses that.
+    runtimes.get("runsc", []).append("--network=none")
 
     with tempfile.TemporaryDirectory(prefix="sentry-bench-") as folder:
         make_bundle(pathlib.Path(folder), options)

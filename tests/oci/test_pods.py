@@ -21,7 +21,7 @@ class Pods(bundles.RuntimeTest):
         del spec["hostname"]
         for kind, file in (("network", "net"), ("ipc", "ipc"), ("uts", "uts")):
             bundles.set_namespace(spec, kind, f"/proc/{self.pod.pid}/ns/{file}")
-        spec["linux"]["cgroupsPath"] = f"/pod/{name}"
+        spec["linux"]["cgroupsPath"] = f"/members/{name}"
         return spec
 
     def test_members_share_one_sentry_localhost_and_ipc(self):
@@ -47,7 +47,7 @@ class Pods(bundles.RuntimeTest):
         self.assertEqual(hog.wait(), bundles.KILLED)
         self.assertEqual(self.inside("calm", "echo alive"), "alive\n")
         if support.Settings.platform != "kvm":
-            self.assertIn("oom_kill 1", bundles.cgroup_file("/pod/hog", "memory.oom_control", "memory.events").read_text())
+            self.assertIn("oom_kill 1", bundles.cgroup_file("/members/hog", "memory.oom_control", "memory.events").read_text())
 
     def test_a_members_use_is_counted_in_its_own_cgroup(self):
         if support.Settings.platform == "kvm":
