@@ -83,6 +83,17 @@ void runtime_cleanup(struct runtime *runtime)
 	string_pool_cleanup(&runtime->pool);
 }
 
+const char *runtime_network_rules(const struct runtime *runtime, struct string_pool *pool)
+{
+	if (runtime->network == RUNTIME_NETWORK_NONE)
+		return "--network=none";
+	OWNED(text) rules = {0};
+	for (uint32_t i = 0; i < runtime->allowed.count; i++)
+		text_printf(&rules, "%s--allow=%s", i ? " " : "", runtime->allowed.rules[i]);
+	pool->failed |= text_status(&rules) < 0;
+	return string_pool_printf(pool, "%s", text_string(&rules));
+}
+
 const char *runtime_absolute(struct runtime *runtime, const char *path)
 {
 	char folder[PATH_MAX];

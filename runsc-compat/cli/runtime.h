@@ -47,5 +47,8 @@ MUST_CHECK int runtime_parse(struct runtime *runtime, char *const *words);
 void runtime_print_help(void);
 void runtime_cleanup(struct runtime *runtime);
 
+/* The flags that restrict the network, as one text to compare; "" if there are none. */
+const char *runtime_network_rules(const struct runtime *runtime, struct string_pool *pool);
+
 /* `path` made absolute from the working folder. */
 const char *runtime_absolute(struct runtime *runtime, const char *path);

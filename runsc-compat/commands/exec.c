@@ -128,8 +128,7 @@ static int process_from_flags(const struct exec_flags *given, char **command, st
 	return 0;
 }
 
-/* What the file leaves out is as in the container's own process, so that an exec is never the less confined.
- */
+/* Capabilities and limits that the file leaves out are those of the container's own process. */
 static int process_from_file(const char *path, struct document *document, struct process_spec *process)
 {
 	const struct process_description first = process->description;

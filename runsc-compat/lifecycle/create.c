@@ -99,6 +99,7 @@ static void record_begin(struct creation *creation)
 	record->root_path = creation->description.container.mounts[0].host_path;
 	record->created = string_pool_printf(&container->pool, "%s", time_format(now).text);
 	record->sandbox_id = string_pool_printf(&container->pool, "%s", sandbox_id);
+	record->network_rules = runtime_network_rules(container->runtime, &container->pool);
 	record->is_pod = creation->pod.starts_pod;
 	creation->resources = lifecycle_resources(record, &creation->spec.resources);
 }

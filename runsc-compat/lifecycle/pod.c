@@ -155,6 +155,12 @@ static int namespace_follow(struct pod_choice *choice, const struct spec *spec, 
 /* The sandbox has one network Gofer, which was given its rules when the first container was made. */
 static int rules_compare(struct pod_choice *choice, const struct spec *spec)
 {
+	const char *node_rules = runtime_network_rules(choice->host.runtime, &choice->host.pool);
+	if (choice->host.pool.failed ||
+	    (node_rules[0] && strcmp(node_rules, choice->host.record.network_rules) != 0))
+		return REFUSE(
+		        "the sandbox %s was made under other network flags than \"%s\"; make the pod anew",
+		        choice->host.id, node_rules);
 	const char *own = pair_list_find(&spec->annotations, ALLOW_ANNOTATION);
 	if (!own)
 		return 0;

@@ -36,8 +36,12 @@ int record_read(struct document *document, struct record *out)
 		return RECORD_TOO_NEW;
 	}
 
-	struct record record = {
-	        .bundle = "", .root_path = "", .created = "", .boot_id = "", .sandbox_id = ""};
+	struct record record = {.bundle = "",
+	                        .root_path = "",
+	                        .created = "",
+	                        .boot_id = "",
+	                        .sandbox_id = "",
+	                        .network_rules = ""};
 	uint32_t pid = 0;
 	TRY(member_string(&top, "bundle", &record.bundle));
 	TRY(member_string(&top, "rootfs", &record.root_path));
@@ -47,6 +51,7 @@ int record_read(struct document *document, struct record *out)
 	TRY(member_u32(&top, "pid", &pid));
 	TRY(member_u64(&top, "startTicks", &record.stand_in.start_ticks));
 	TRY(member_string(&top, "sandbox", &record.sandbox_id));
+	TRY(member_string(&top, "networkRules", &record.network_rules));
 	TRY(member_bool(&top, "pod", &record.is_pod));
 	TRY(cgroup_read_record(&top, &record.cgroup));
 	record.stand_in.id = pid;
@@ -65,6 +70,7 @@ void record_write(const struct record *record, json_object *object)
 	output_signed(object, "pid", record->stand_in.id);
 	output_unsigned(object, "startTicks", record->stand_in.start_ticks);
 	output_string(object, "sandbox", record->sandbox_id);
+	output_string(object, "networkRules", record->network_rules);
 	output_bool(object, "pod", record->is_pod);
 
 	json_object *folders = output_object(object, "cgroups");

@@ -16,8 +16,9 @@ struct record {
 	const char *boot_id; /* after another boot, its processes and cgroups are someone else's */
 	bool is_complete;    /* `create` has finished */
 	struct process_identity stand_in;
-	const char *sandbox_id; /* of its sandbox's first container, which may be itself */
-	bool is_pod;            /* other containers are expected in its sandbox */
+	const char *sandbox_id;    /* of its sandbox's first container, which may be itself */
+	bool is_pod;               /* other containers are expected in its sandbox */
+	const char *network_rules; /* of a sandbox: what runtime_network_rules gave */
 	struct cgroup cgroup;
 };
 

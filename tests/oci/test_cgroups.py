@@ -50,6 +50,11 @@ class Resources(bundles.RuntimeTest):
         self.ok("update", "--pids-limit", "-1", "box")
         self.inside("box", "true | true")
 
+    def test_no_limit_is_the_hosts(self):
+        spec = self.limited({"memory": {"limit": -1}, "cpu": {"quota": -1}, "pids": {"limit": -1}},
+                            "head -1 /proc/meminfo | cat")
+        self.assertEqual(self.output_of(spec).split(), pathlib.Path("/proc/meminfo").read_text().split()[:3])
+
     def test_an_oom_kill_is_an_event(self):
         limits = {"memory": {"limit": 48 * MIB, "swap": 48 * MIB}}
         box = self.launch(self.limited(limits, f"echo ready; read line; {bundles.HOG}"))
@@ -63,6 +68,7 @@ class Resources(bundles.RuntimeTest):
 
     def test_filling_a_tmpfs_past_the_limit_is_a_kill(self):
         spec = self.limited({"memory": {"limit": 48 * MIB, "swap": 48 * MIB}}, "head -c 200000000 /dev/zero >/dev/big")
+        # Where the limit holds off the write first, head fails.
         self.assertIn(self.run_spec(spec).returncode, (1, bundles.KILLED))
 
     def test_a_setting_that_the_host_refuses_is_named(self):

@@ -108,3 +108,5 @@ class Pods(bundles.RuntimeTest):
         spec = self.member("one")
         spec["annotations"]["dev.sentry.allow"] = "example.org"
         self.assert_refused(self.run_spec(spec), "holds for a whole pod")
+        self.runtime.append("--network=none")
+        self.assert_refused(self.run_spec(self.member("two")), "other network flags")

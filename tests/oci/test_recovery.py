@@ -32,7 +32,7 @@ class Recovery(bundles.RuntimeTest):
                 if not os.WIFSTOPPED(os.waitpid(process.pid, 0)[1]):
                     return True
                 ptrace(PTRACE_SYSCALL, process.pid, 0, 0)
-            process.send_signal(signal.SIGKILL)
+            os.kill(process.pid, signal.SIGKILL)
             while os.WIFSTOPPED(os.waitpid(process.pid, 0)[1]):
                 continue
         return False
