@@ -297,8 +297,11 @@ static void posts_take(void)
 		    !__atomic_compare_exchange_n(&watch->mailbox->state, &posted, STATE_TAKEN, false,
 		                                 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			continue;
-		spinner.calls_served++;
-		seccomp_thread_posted(watch->thread);
+		/* Forged posts would keep the spinner busy, and the thread's turn from ever ending. */
+		if (seccomp_thread_posted(watch->thread))
+			spinner.calls_served++;
+		else
+			spinner_forget(watch->thread);
 	}
 }
 

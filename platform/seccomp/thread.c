@@ -108,10 +108,12 @@ static void thread_park(struct seccomp_thread *thread)
 	stub_wake(&thread->base);
 }
 
-void seccomp_thread_posted(struct seccomp_thread *thread)
+bool seccomp_thread_posted(struct seccomp_thread *thread)
 {
-	if (thread->resumed && !thread->owed)
-		thread_park(thread);
+	if (!thread->resumed || thread->owed)
+		return false;
+	thread_park(thread);
+	return true;
 }
 
 static void ring_take(struct seccomp_thread *thread, uint64_t id)

@@ -51,8 +51,8 @@ MUST_CHECK int seccomp_thread_new(struct platform_space *space, unsigned slot, s
 void seccomp_thread_release(struct platform_thread *base);
 
 void seccomp_thread_notified(struct seccomp_thread *thread, const struct seccomp_notif *notification);
-/* The mailbox says that the thread has trapped. */
-void seccomp_thread_posted(struct seccomp_thread *thread);
+/* The mailbox says that the thread has trapped. False if it was not running. */
+bool seccomp_thread_posted(struct seccomp_thread *thread);
 bool notification_is(const struct seccomp_notif *notification, const struct stub_call *call);
 
 /* See struct stub_backend. */

@@ -59,7 +59,9 @@ void stubs_nursery_free(struct platform_nursery *nursery)
 unsigned stubs_nursery_processes(const struct platform_nursery *nursery,
                                  int32_t ids[PLATFORM_NURSERY_MAX_PROCESSES])
 {
+	unsigned count = 0;
 	for (unsigned i = 0; i < nursery->count; i++)
-		ids[i] = nursery->templates[i].thread->pid;
-	return nursery->count;
+		if (!nursery->templates[i].thread->reaped)
+			ids[count++] = nursery->templates[i].thread->pid;
+	return count;
 }
