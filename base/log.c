@@ -12,7 +12,7 @@
 #define ESCAPE_BYTES 4
 #define PREFIX "sentry: "
 
-bool log_unsupported_enabled;
+void (*log_unsupported_sink)(const char *message);
 void (*log_sink)(const char *message);
 
 /* The length of the printable character that `bytes` starts with, or 0. */
@@ -95,6 +95,18 @@ void log_line(const char *format, ...)
 	va_start(arguments, format);
 	log_write(format, arguments);
 	va_end(arguments);
+}
+
+void log_unsupported(const char *format, ...)
+{
+	if (!log_unsupported_sink)
+		return;
+	char message[MESSAGE_MAX_BYTES];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof message, format, arguments);
+	va_end(arguments);
+	log_unsupported_sink(message);
 }
 
 bool log_has_room(void)

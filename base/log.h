@@ -21,17 +21,18 @@ bool log_has_room(void);
 /* Prints the same, and exits with EXIT_OWN_FAILURE. */
 _Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Notes, once for each call site, that the workload asked for something that we lack. Silent unless enabled.
- */
+/* Notes, once for each call site, that the workload asked for something that we lack. */
 #define LOG_UNSUPPORTED(...)                                                                                 \
 	do {                                                                                                 \
 		static bool logged;                                                                          \
-		if (log_unsupported_enabled && !logged)                                                      \
-			log_line("unsupported: " __VA_ARGS__);                                               \
+		if (!logged)                                                                                 \
+			log_unsupported(__VA_ARGS__);                                                        \
 		logged = true;                                                                               \
 	} while (0)
 
-extern bool log_unsupported_enabled;
+/* Gives the message, not yet escaped, to `log_unsupported_sink`. Silent while there is none. */
+void log_unsupported(const char *format, ...) __attribute__((format(printf, 1, 2)));
+extern void (*log_unsupported_sink)(const char *message);
 
 /* If set, it gets each message, not yet escaped, in place of stderr. */
 extern void (*log_sink)(const char *message);

@@ -24,12 +24,21 @@ static void denial_record(struct audit_log *log, const struct gofer_request *req
 	audit_denial(log, request->name, request->text, reason);
 }
 
+static int unsupported_record(struct audit_log *log, const struct gofer_request *request)
+{
+	struct audit_record record = audit_record_begin(log, "unsupported");
+	audit_record_text(&record, "what", request->text);
+	return audit_record_finish(&record);
+}
+
 int serve_report(struct call *call)
 {
 	struct audit_log *log = &call->server->kernel_log;
 	const struct gofer_request *request = call->request;
 	if (request->flags & GOFER_REPORT_EXEC)
 		return exec_record(log, request);
+	if (request->flags & GOFER_REPORT_UNSUPPORTED)
+		return unsupported_record(log, request);
 	if (request->flags & GOFER_REPORT_DENIAL)
 		denial_record(log, request);
 	else

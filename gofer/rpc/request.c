@@ -46,9 +46,9 @@ static const struct format {
         [GOFER_REMOVE_XATTR] = {HANDLE | TEXT, 0},
         [GOFER_LIST_XATTRS] = {HANDLE, 0},
         [GOFER_WATCH] = {HANDLE, 0},
-        [GOFER_REPORT] = {NAME | FLAGS | OFFSET | TEXT | DATA, GOFER_REPORT_EXEC | GOFER_REPORT_DENIAL |
-                                                                       GOFER_REPORT_LIMIT |
-                                                                       GOFER_REPORT_CONTINUES},
+        [GOFER_REPORT] = {NAME | FLAGS | OFFSET | TEXT | DATA,
+                          GOFER_REPORT_EXEC | GOFER_REPORT_DENIAL | GOFER_REPORT_LIMIT |
+                                  GOFER_REPORT_CONTINUES | GOFER_REPORT_UNSUPPORTED},
         [GOFER_WRITE] = {HANDLE | FLAGS | MODE | OFFSET | LENGTH | DATA,
                          GOFER_WRITE_APPEND | GOFER_WRITE_TRUNCATE | GOFER_WRITE_ALLOCATE |
                                  GOFER_WRITE_CLOSE},

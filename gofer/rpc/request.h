@@ -97,6 +97,7 @@ enum gofer_kind {
 	 *   an exec   `offset` is the process, `text` the program, and `data` its NUL-terminated arguments
 	 *   a denial  `name` is the action, `text` the subject, and `data` the reason
 	 *   a limit   `name` is the limit, and `text` says what happened
+	 *   a lack    `text` is the unsupported call or flag
 	 */
 	GOFER_REPORT,
 	/*
@@ -129,6 +130,7 @@ enum gofer_kind {
 #define GOFER_REPORT_LIMIT 4U
 /* The next report has more of this exec's arguments. */
 #define GOFER_REPORT_CONTINUES 8U
+#define GOFER_REPORT_UNSUPPORTED 16U
 
 /* In place of the nanoseconds of a time to set. */
 #define GOFER_TIME_NOW 1000000000U

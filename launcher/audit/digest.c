@@ -28,6 +28,7 @@ static const struct {
         {"secret", TOPIC_SECRETS, {"name", "host"}},
         {"denial", TOPIC_DENIALS, {"action", "subject", "reason"}},
         {"limit", TOPIC_LIMITS, {"limit", "detail"}},
+        {"unsupported", TOPIC_UNSUPPORTED, {"what"}},
 };
 
 DEFINE_OWNED(json_object, json_object_put)

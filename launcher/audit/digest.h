@@ -44,6 +44,7 @@ enum topic {
 	TOPIC_SECRETS,     /* name, host */
 	TOPIC_DENIALS,     /* action, subject, reason */
 	TOPIC_LIMITS,      /* limit, detail */
+	TOPIC_UNSUPPORTED, /* what */
 	TOPIC_COUNT,
 };
 

@@ -90,6 +90,7 @@ static const struct section {
         {"Programs", TOPIC_PROGRAMS, single_describe},
         {"File changes", TOPIC_FILES, file_describe},
         {"File changes that then failed", TOPIC_FAILURES, failure_describe},
+        {"Unsupported calls", TOPIC_UNSUPPORTED, single_describe},
 };
 
 static void section_write(const struct section *section, const struct tally *tally, size_t most,

@@ -6,6 +6,7 @@
 #include "platform/start.h"
 #include "sentry/boot/attachment.h"
 #include "sentry/boot/request_server.h"
+#include "sentry/fs/gofer/report.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/rewrite/rewrite.h"
 #include "sentry/security/denied_programs.h"
@@ -36,9 +37,15 @@ static void clients_accept(struct host_watch *watch, UNUSED uint32_t events)
 	}
 }
 
+static void unsupported_print_and_report(const char *what)
+{
+	log_line("unsupported: %s", what);
+	report_unsupported(what);
+}
+
 void boot(const struct description *description)
 {
-	log_unsupported_enabled = description->verbose;
+	log_unsupported_sink = description->verbose ? unsupported_print_and_report : report_unsupported;
 	syscall_tracing = description->trace_syscalls;
 	denied_programs_set(description->denied_programs.strings, description->denied_programs.count);
 	rewriting_enabled = !description->no_rewrite;

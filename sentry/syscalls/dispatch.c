@@ -18,13 +18,12 @@ static void unsupported_note(uint64_t number)
 	if ((row && row->support != SUPPORT_NONE) || *was_noted)
 		return;
 	*was_noted = true;
-	log_line("unsupported: syscall %lu (%s)", number, row && row->name ? row->name : "unknown");
+	log_unsupported("syscall %lu (%s)", number, row && row->name ? row->name : "unknown");
 }
 
 long syscall_dispatch(struct task *task, uint64_t number, const uint64_t arguments[6])
 {
-	if (log_unsupported_enabled)
-		unsupported_note(number);
+	unsupported_note(number);
 	if (!syscall_tracing)
 		return syscall_invoke(task, number, arguments);
 

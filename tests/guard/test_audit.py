@@ -36,6 +36,14 @@ class AuditTest(guarded.GuardTest):
         self.assertGreater(end["user_ms"] + end["system_ms"], 250)
         self.assertGreater(end["peak_process_bytes"], 64 << 20)
 
+    def test_what_is_unsupported_is_recorded_once_and_not_printed(self):
+        io_uring_setup, alg_socket = "syscall(425, 1, 0);", "socket(my $socket, 38, 5, 0);"
+        result = self.sentry("--audit", self.log, "perl", "-e", (io_uring_setup + alg_socket) * 2)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        recorded = [record["what"] for record in self.records("unsupported")]
+        self.assertEqual([sum(part in what for what in recorded) for part in ("io_uring_setup", "family 38")], [1, 1])
+        self.assertIn("io_uring_setup", self.subcommand("log", self.log).stdout)
+
     def test_each_change_of_a_host_file_is_recorded(self):
         self.write("old", "old")
         self.shell("""

@@ -76,3 +76,11 @@ void report_limit(const char *limit, const char *detail)
 		IGNORE(report_send((struct gofer_request){.flags = GOFER_REPORT_LIMIT, .name = limit},
 		                   detail));
 }
+
+void report_unsupported(const char *what)
+{
+	if (recorder)
+		IGNORE(report_send(
+		        (struct gofer_request){.flags = GOFER_REPORT_UNSUPPORTED, .name = "unsupported"},
+		        what));
+}

@@ -21,5 +21,8 @@ MUST_CHECK int report_exec(int32_t process, const char *path, struct bytes argum
 void report_denial(const char *action, const char *subject, const char *reason);
 void report_limit(const char *limit, const char *detail);
 
+/* Something that the workload asked for, and that the Sentry lacks. */
+void report_unsupported(const char *what);
+
 /* For client.c: the Gofer that takes the reports. */
 void reports_send_to(struct gofer_client *client);
