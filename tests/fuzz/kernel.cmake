@@ -1,0 +1,10 @@
+add_library(small_kernel STATIC small_kernel.c answers.c tour.c)
+target_link_libraries(small_kernel PUBLIC kernel)
+
+foreach(name gofer_reply fuse netlink socket_message kernel_text)
+  add_fuzzer(${name} small_kernel)
+endforeach()
+foreach(name elf script bpf patch discipline relay)
+  add_fuzzer(${name} kernel)
+endforeach()
+add_fuzzer(gofer_request gofer_rpc)
