@@ -1,11 +1,12 @@
 """What a workload cannot reach. Every target is a file, process or socket that the test made."""
 import os
+import pathlib
 import select
 import socket
 import stat
 import subprocess
 
-from support import SandboxTest
+from support import SandboxTest, descendants
 
 ROOT = ("--user", "root")
 
@@ -86,6 +87,22 @@ class Processes(SandboxTest):
             """, *ROOT)
             self.assertEqual(listing, "1 2 2\nno such process\n")
             self.assertEqual(bystander.communicate(b"alive")[0], b"alive")
+
+    def test_each_process_beneath_the_launcher_is_filtered_and_has_no_privilege(self):
+        sandbox = self.start("sh", "-c", "echo ready; exec cat", stdin=subprocess.PIPE)
+        self.read_line(sandbox.stdout)
+        seen = set()
+        for pid, name in descendants(sandbox.pid):
+            try:
+                status = pathlib.Path(f"/proc/{pid}/status").read_text()
+            except (FileNotFoundError, ProcessLookupError):
+                continue
+            seen.add(name)
+            self.assertIn("Seccomp:\t2\n", status, name)
+            self.assertIn("NoNewPrivs:\t1\n", status, name)
+            if name != "sentry-gofer":  # root's keeps those that let it act as root on the shared files
+                self.assertIn("CapPrm:\t0000000000000000\n", status, name)
+        self.assertLessEqual({"sentry-gofer", "sentry-warden", "sentry-kernel"}, seen)
 
 
 class Sockets(SandboxTest):

@@ -2,6 +2,7 @@
 import errno
 import fcntl
 import ipaddress
+import itertools
 import os
 import pathlib
 import socket
@@ -93,6 +94,22 @@ class GoferTest(NetworkTest):
                 (errno.EPROTONOSUPPORT, HELLO, dict(number=2))):
             self.assertEqual(self.call(kind, **fields)[::2], (expected, None), kind)
         self.assertEqual(server.accepted, 0)
+
+    def test_no_series_of_requests_reaches_what_is_denied(self):
+        denied, allowed, datagrams = self.serve(), self.serve(), self.udp_socket(port=7002)
+        self.start_gofer(f"{rig.PUBLIC}:{allowed.port}", f"{rig.PUBLIC}:7003/udp")
+        places = [(rig.PUBLIC, port) for port in (denied.port, allowed.port, 7002, 7003)]
+        channel = 0
+        for remote, local, kind in itertools.product(places, [NOWHERE, places[0]], range(TRY_BIND, ABORT + 1)):
+            _, opened, end = self.call(kind, channel, local, remote)
+            if end:
+                channel = opened
+                end.send(frame(DATAGRAM, b"x", places[2]))
+                self.assertIn(end.recv(100)[0], (CONNECTED, ERROR))
+        self.assertEqual(self.call(CONNECT, remote=places[1])[2].recv(100)[0], CONNECTED)
+        datagrams.setblocking(False)
+        self.assertRaises(BlockingIOError, datagrams.recv, 1)
+        self.assertEqual(denied.accepted, 0)
 
     def test_each_datagram_is_checked_without_being_asked(self):
         denied, allowed = self.udp_socket(port=7002), self.udp_socket(port=7003)

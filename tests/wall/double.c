@@ -119,6 +119,12 @@ void on_stubs(struct host host, void (*scenario)(void))
 		scenario_completes(host, scenario);
 }
 
+void on_seccomp(struct host host, void (*scenario)(void))
+{
+	if (host.platform == PLATFORM_SECCOMP)
+		scenario_completes(host, scenario);
+}
+
 struct workload workload_new(struct bytes code)
 {
 	struct workload workload = {.registers = {.rip = CODE_ADDRESS, .rsp = DATA_ADDRESS + LX_PAGE_SIZE}};
@@ -131,6 +137,24 @@ struct workload workload_new(struct bytes code)
 	CHECK(platform_map(workload.thread, &pages) == 0);
 	workload_poke(&workload, CODE_ADDRESS, code.data, code.length);
 	return workload;
+}
+
+struct workload witness_new(const struct workload *workload)
+{
+	struct workload witness = *workload;
+	CHECK(platform_thread_clone(workload->thread, true, &witness.thread) == 0);
+	return witness;
+}
+
+void registers_load(struct registers *registers, const struct stub_call *call)
+{
+	registers->rax = call->number;
+	registers->rdi = call->arguments[0];
+	registers->rsi = call->arguments[1];
+	registers->rdx = call->arguments[2];
+	registers->r10 = call->arguments[3];
+	registers->r8 = call->arguments[4];
+	registers->r9 = call->arguments[5];
 }
 
 int workload_run(struct workload *workload)

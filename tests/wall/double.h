@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "platform/platform.h"
+#include "platform/stub/stub.h"
 #include "tests/unit/unit.h"
 
 /* What the double finds on its host. A filter makes the calls fail, as a container's would. */
@@ -26,8 +27,9 @@ void hosts_visit(void (*check)(struct host host, void (*scenario)(void)), void (
 
 /* A check: the scenario runs to its end. Scenarios assert with CHECK, since they cannot use cmocka. */
 void scenario_completes(struct host host, void (*scenario)(void));
-/* The same, on the platforms that have stubs. */
+/* The same, on the platforms that have stubs, and on the one that has mailboxes. */
 void on_stubs(struct host host, void (*scenario)(void));
+void on_seccomp(struct host host, void (*scenario)(void));
 
 /* Defines test_NAME, which runs the block that follows as a scenario on every host. */
 #define SCENARIO(name, check)                                                                                \
@@ -59,6 +61,9 @@ struct workload {
 	}
 
 struct workload workload_new(struct bytes code);
+/* A second thread keeps the memory there to be looked at, whatever becomes of the first. */
+struct workload witness_new(const struct workload *workload);
+void registers_load(struct registers *registers, const struct stub_call *call);
 MUST_CHECK int workload_run(struct workload *workload);
 /* Runs it, and checks that it makes this syscall. */
 void workload_expect_syscall(struct workload *workload, uint64_t number);

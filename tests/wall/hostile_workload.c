@@ -64,25 +64,6 @@ static bool is_syscall_instruction(const uint8_t *code)
 	return code[0] == 0x0f && code[1] == 0x05;
 }
 
-/* A second thread keeps the memory there to be looked at, whatever becomes of the first. */
-static struct workload witness_new(const struct workload *workload)
-{
-	struct workload witness = *workload;
-	CHECK(platform_thread_clone(workload->thread, true, &witness.thread) == 0);
-	return witness;
-}
-
-static void registers_load(struct registers *registers, const struct stub_call *call)
-{
-	registers->rax = call->number;
-	registers->rdi = call->arguments[0];
-	registers->rsi = call->arguments[1];
-	registers->rdx = call->arguments[2];
-	registers->r10 = call->arguments[3];
-	registers->r8 = call->arguments[4];
-	registers->r9 = call->arguments[5];
-}
-
 /* Calls that the Sentry might order, and some that it never would. */
 static const struct stub_call unordered[] = {
         {SYS_mmap, {FREE_ADDRESS, LX_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0}},
@@ -123,12 +104,6 @@ SCENARIO(jumping_into_the_stub_runs_nothing, on_stubs)
 		}
 	}
 	CHECK(sites > 0);
-}
-
-static void on_seccomp(struct host host, void (*scenario)(void))
-{
-	if (host.platform == PLATFORM_SECCOMP)
-		scenario_completes(host, scenario);
 }
 
 /* Plays the stub's other thread, which rewrites an order between its being written and read. */
