@@ -92,26 +92,6 @@ static int pass_gate(struct conduit *conduit, struct bytes input)
 	return 0;
 }
 
-/* Over TCP, each message follows its length. Returns how much of the input it has used. */
-static long answer_queries(struct bytes input, struct text *answers)
-{
-	struct reader reader = reader_over(input);
-	for (;;) {
-		const size_t used = input.length - reader.rest.length;
-		uint16_t length;
-		struct bytes query;
-		if (reader_u16(&reader, &length) < 0 ||
-		    reader_bytes(&reader, big_endian_16(length), &query) < 0)
-			return (long)used;
-		struct dns_answer answer;
-		if (names_answer(query, &answer) < 0)
-			return -ECONNRESET;
-		length = big_endian_16(answer.length);
-		text_append(answers, (struct bytes){(const uint8_t *)&length, sizeof length});
-		text_append(answers, (struct bytes){answer.bytes, answer.length});
-	}
-}
-
 static int resolve(struct conduit *conduit, struct bytes input)
 {
 	struct text *queries = &conduit->queries;
@@ -122,7 +102,7 @@ static int resolve(struct conduit *conduit, struct bytes input)
 	text_append(queries, input);
 	TRY(text_status(queries));
 	struct text answers = {0};
-	const long used = answer_queries(bytes_of_text(queries), &answers);
+	const long used = names_answer_stream(bytes_of_text(queries), &answers);
 	TRY(outlet_adopt(&conduit->outlets[SIDE_INSIDE], answers));
 	queries->length -= TRY(used);
 	memmove(queries->data, queries->data + used, queries->length);

@@ -1,7 +1,6 @@
 #include "gofer/net/dial.h"
 
 #include <netinet/tcp.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -13,6 +12,7 @@
 #include "gofer/net/report.h"
 #include "gofer/net/resolver.h"
 #include "gofer/net/rules/address_class.h"
+#include "gofer/net/secret/base64.h"
 
 /* While other addresses are left, one that is silent gets about three seconds. */
 #define HURRIED_SYN_RETRIES 1
@@ -62,7 +62,8 @@ int dial_new(const struct dial_request *request, struct watch *socket, struct ac
 	if (dial->uses_proxy)
 		TRY(report_connect(destination,
 		                   destination->host.is_address ? &destination->host.address : NULL));
-	TRY(lookup_start(dial->uses_proxy ? &context.proxy.host : &destination->host, actor, &dial->lookup));
+	TRY(dial->uses_proxy ? lookup_start_proxy(actor, &dial->lookup)
+	                     : lookup_start(&destination->host, actor, &dial->lookup));
 	*out = TAKE(dial);
 	return 0;
 }
@@ -139,9 +140,10 @@ static int tunnel_request(const struct dial *dial)
 	OWNED(text) request = {0};
 	text_printf(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", target.text, target.text);
 	if (context.proxy.credentials_length > 0) {
-		uint8_t encoded[2 * PROXY_CREDENTIALS_MAX_BYTES];
-		EVP_EncodeBlock(encoded, context.proxy.credentials, (int)context.proxy.credentials_length);
-		text_printf(&request, "Proxy-Authorization: Basic %s\r\n", encoded);
+		text_printf(&request, "Proxy-Authorization: Basic ");
+		base64_encode((struct bytes){context.proxy.credentials, context.proxy.credentials_length},
+		              &request);
+		text_printf(&request, "\r\n");
 	}
 	text_printf(&request, "\r\n");
 	TRY(text_status(&request));

@@ -27,7 +27,7 @@ static int check_host(struct gate *gate, const struct host *host)
 	const struct ip_address loopback = ip_loopback(true);
 	gate->asked = gate->destination;
 	gate->asked.host = strcmp(host->name.text, "localhost") == 0 ? host_of_address(&loopback) : *host;
-	return access_allows(gate->access, &gate->asked) ? 0 : refuse(gate, NULL);
+	return access_lists_allow(gate->access, &gate->asked) ? 0 : refuse(gate, NULL);
 }
 
 /* Where the rules name the address itself, a connection need not name a host, or speak a web protocol. */

@@ -98,6 +98,25 @@ int names_answer(struct bytes message, struct dns_answer *out)
 	return 0;
 }
 
+long names_answer_stream(struct bytes input, struct text *answers)
+{
+	struct reader reader = reader_over(input);
+	for (;;) {
+		const size_t used = input.length - reader.rest.length;
+		uint16_t length;
+		struct bytes query;
+		if (reader_u16(&reader, &length) < 0 ||
+		    reader_bytes(&reader, big_endian_16(length), &query) < 0)
+			return (long)used;
+		struct dns_answer answer;
+		if (names_answer(query, &answer) < 0)
+			return -ECONNRESET;
+		length = big_endian_16(answer.length);
+		text_append(answers, (struct bytes){(const uint8_t *)&length, sizeof length});
+		text_append(answers, (struct bytes){answer.bytes, answer.length});
+	}
+}
+
 static bool is_on_synthetic_link(const struct ip_address *address)
 {
 	const int32_t number = synthetic_number(address);

@@ -1,6 +1,6 @@
 /*
- * Every host call that the network Gofer may make once it serves. Any other fails with EPERM, and does not
- * kill: the shared libraries that it loads probe for calls, and differ from host to host.
+ * Every host call that the network Gofer may make once it serves. Any other kills it, but for those with
+ * which its shared libraries probe the host and can do without: they fail with EPERM.
  */
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -19,6 +19,7 @@
 #define SOCKET_RULE(family, type, why, features) \
 	{.call = "socket", .reason = (why), .only_with = (features), \
 	 .conditions = {ARG_INT_IS(0, family), TYPE_IS(type), ARG_INT_IS(2, 0)}}
+#define REFUSED(name, why) {.call = (name), .reason = (why), .action = SECCOMP_RET_ERRNO | EPERM}
 
 static const struct filter_rule rules[] = {
 	SOCKET_RULE(AF_INET, SOCK_STREAM, "TCP", 0),
@@ -44,6 +45,7 @@ static const struct filter_rule rules[] = {
 	{.call = "epoll_ctl", .reason = "wait for sockets"},
 	{.call = "epoll_pwait", .reason = "wait for sockets"},
 	{.call = "write", .reason = "denials, and the audit log"},
+	{.call = "ppoll", .reason = "whether stderr has room"},
 
 	{.call = "writev", .reason = "DNS over TCP"},
 	{.call = "fcntl", .reason = "the resolver's sockets", .conditions = {ARG_INT_IS(1, F_GETFL)}},
@@ -57,6 +59,7 @@ static const struct filter_rule rules[] = {
 	{.call = "getpid", .reason = "OpenSSL's check for a fork"},
 	{.call = "futex", .reason = "OpenSSL's one-time set-up"},
 	{.call = "clock_gettime", .reason = "timeouts, certificates and the audit log"},
+	{.call = "gettimeofday", .reason = "OpenSSL's clock, where the vDSO has none"},
 	{.call = "brk", .reason = "the heap"},
 	{.call = "mmap", .reason = "the heap", .conditions = {DATA_ONLY, ARG_MASKED_IS(3, MAP_ANONYMOUS, MAP_ANONYMOUS)}},
 	{.call = "mremap", .reason = "the heap"},
@@ -64,10 +67,26 @@ static const struct filter_rule rules[] = {
 	{.call = "restart_syscall", .reason = "carry on after SIGSTOP"},
 	{.call = "exit_group", .reason = "the end"},
 
+	REFUSED("openat", "the time zone, OpenSSL's modules and libc's settings"),
+	REFUSED("newfstatat", "the same"),
+	REFUSED("stat", "the same"),
+	REFUSED("statx", "the same"),
+	REFUSED("access", "the same"),
+	REFUSED("getuid", "OpenSSL's check for set-id"),
+	REFUSED("geteuid", "the same"),
+	REFUSED("getgid", "the same"),
+	REFUSED("getegid", "the same"),
+	REFUSED("uname", "OpenSSL's choice of a source of entropy"),
+	REFUSED("sysinfo", "qsort's choice of a method"),
+	REFUSED("ioctl", "the resolver's sockets and interfaces"),
+	REFUSED("rt_sigprocmask", "newer libcs, as they set up getrandom"),
+
 #ifdef SENTRY_SANITIZE
 	{.call = "madvise", .reason = "ASan"},
 	{.call = "sigaltstack", .reason = "ASan"},
 	{.call = "gettid", .reason = "ASan"},
+#else
+	REFUSED("madvise", "malloc's hints"),
 #endif
 };
 // clang-format on
@@ -77,5 +96,5 @@ const struct filter_table filter_table = {
         .rule_count = ARRAY_SIZE(rules),
         .features = NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS | NET_GOFER_IN_CONTAINER,
         .matched = SECCOMP_RET_ALLOW,
-        .unmatched = SECCOMP_RET_ERRNO | EPERM,
+        .unmatched = SECCOMP_RET_KILL_PROCESS,
 };

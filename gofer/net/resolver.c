@@ -2,6 +2,7 @@
 
 #include <ares.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
@@ -134,7 +135,7 @@ static void query_answered(void *argument, UNUSED int status, UNUSED int timeout
 		memory_free(lookup);
 }
 
-int lookup_start(const struct host *host, struct actor *actor, struct lookup **out)
+static int lookup_begin(const struct host *host, bool is_absolute, struct actor *actor, struct lookup **out)
 {
 	struct lookup *lookup = resolver.pending_count < QUERIES_MAX ? memory_new(struct lookup) : NULL;
 	if (!lookup)
@@ -156,8 +157,22 @@ int lookup_start(const struct host *host, struct actor *actor, struct lookup **o
 	lookup->is_pending = true;
 	resolver.pending_count++;
 	const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC};
-	ares_getaddrinfo(resolver.library, host->name.text, NULL, &hints, query_answered, lookup);
+	char name[sizeof host->name.text + 1];
+	snprintf(name, sizeof name, "%s%s", host->name.text, is_absolute ? "." : "");
+	ares_getaddrinfo(resolver.library, name, NULL, &hints, query_answered, lookup);
 	return 0;
+}
+
+int lookup_start_proxy(struct actor *actor, struct lookup **out)
+{
+	return lookup_begin(&context.proxy.host, false, actor, out);
+}
+
+/* With a search domain after it, a name that a rule allows would be someone else's. */
+int lookup_start(const struct host *host, struct actor *actor, struct lookup **out)
+{
+	const bool is_absolute = access_limits_names(&context.access) && strchr(host->name.text, '.');
+	return lookup_begin(host, is_absolute, actor, out);
 }
 
 void lookup_free(struct lookup *lookup)

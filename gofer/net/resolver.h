@@ -21,6 +21,7 @@ int resolver_tick(void);
 
 /* An address, or a pinned name, stands for itself. `actor` gets a turn when the result is there. */
 MUST_CHECK int lookup_start(const struct host *host, struct actor *actor, struct lookup **out);
+MUST_CHECK int lookup_start_proxy(struct actor *actor, struct lookup **out);
 void lookup_free(struct lookup *lookup);
 
 /* Each fails with -EAGAIN until then. There is at least one address. */

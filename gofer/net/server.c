@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include "base/log_queue.h"
 #include "base/message.h"
 #include "base/timer.h"
 #include "gofer/net/connection.h"
@@ -121,19 +122,32 @@ static void server_act(UNUSED struct actor *actor)
 	watch_close(&server.socket);
 }
 
+/* Does what is due, and takes a turn that waits for `most_ms` at most; for ever with -1. */
+static int turn_take(int most_ms)
+{
+	/* As unsigned, -1 is the longest. */
+	const unsigned resolver_ms = resolver_tick();
+	return loop_turn((int)MIN(resolver_ms, (unsigned)most_ms));
+}
+
+static int drain(void)
+{
+	const int64_t deadline_ns = monotonic_now_ns() + DRAIN_PATIENCE_NS;
+	for (;;) {
+		const bool lines_wait = log_queue_flush();
+		const int64_t left_ns = deadline_ns - monotonic_now_ns();
+		if (left_ns <= 0 || (!lines_wait && channel_count() == 0))
+			return 0;
+		TRY(turn_take(lines_wait ? LOG_QUEUE_RETRY_MS : (int)(left_ns / NS_PER_MS) + 1));
+	}
+}
+
 int server_run(int socket)
 {
 	server.socket.fd = -1;
 	server.actor.act = server_act;
 	TRY(watch_borrow(&server.socket, socket, EPOLLIN, &server.actor));
 	while (!server.end)
-		TRY(loop_turn(resolver_tick()));
-	if (server.end != -EPIPE)
-		return server.end;
-
-	const int64_t deadline_ns = monotonic_now_ns() + DRAIN_PATIENCE_NS;
-	for (int64_t left_ns = DRAIN_PATIENCE_NS; channel_count() > 0 && left_ns > 0;
-	     left_ns = deadline_ns - monotonic_now_ns())
-		TRY(loop_turn((int)(left_ns / NS_PER_MS) + 1));
-	return 0;
+		TRY(turn_take(log_queue_flush() ? LOG_QUEUE_RETRY_MS : -1));
+	return server.end == -EPIPE ? drain() : server.end;
 }

@@ -21,7 +21,8 @@ struct flow {
 
 struct udp {
 	struct channel channel;
-	struct watch socket; /* outside a container, there is none until a datagram is allowed out */
+	struct watch socket;    /* outside a container, there is none until a datagram is allowed out */
+	bool has_every_address; /* the socket is a container's, and is bound to the wildcard */
 	TAILQ_HEAD(flow_list, flow) flows;
 	size_t flow_count;
 
@@ -97,7 +98,9 @@ static int transmit(struct udp *udp, const struct frame *frame, const struct end
 		const int socket = TRY(udp_socket_new(&(struct endpoint){0}, 0));
 		TRY(watch_open(&udp->socket, socket, &udp->channel.actor));
 	}
-	const bool has_true_source = context_is_container() && endpoint_equal(real, &frame->remote);
+	/* With a source that the socket does not hold, it could write as another server, which may then be
+	 * answered. */
+	const bool has_true_source = udp->has_every_address && endpoint_equal(real, &frame->remote);
 	return udp_socket_send(udp->socket.fd,
 	                       has_true_source ? &frame->local.address : &(struct ip_address){0}, real,
 	                       frame->payload);
@@ -255,6 +258,7 @@ int udp_open(const struct network_request *request, struct handover *out, struct
 		const int socket = TRY(udp_socket_new(&request->local, request->flags));
 		TRY(watch_open(&udp->socket, socket, &udp->channel.actor));
 		TRY(host_socket_name(socket, local));
+		udp->has_every_address = ip_is_any(&local->address);
 	}
 	TRY(channel_open(&udp->channel, &udp_operations, out));
 	actor_queue(&TAKE(udp)->channel.actor);

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/log.h"
+#include "base/log_queue.h"
 
 #define NOTICE_MAX_BYTES 1024
 #define FNV_OFFSET 0xcbf29ce484222325ULL
@@ -33,9 +33,9 @@ void notice_once(struct notices *notices, const char *format, ...)
 			return;
 	if (notices->count < NOTICES_MAX) {
 		notices->digests[notices->count] = digest;
-		log_line("%s", line);
+		log_queue_add(line);
 	} else {
-		log_line("further network denials are not printed; --audit FILE records them");
+		log_queue_add("further network denials are not printed; --audit FILE records them");
 	}
 	notices->count++;
 }

@@ -1,6 +1,7 @@
 """Which destinations the workload reaches, and what it and the user are told about the rest."""
 import json
 import os
+import pathlib
 
 import rig
 import support
@@ -134,6 +135,21 @@ class NameTest(NetworkTest):
                          ["b'hello'"])
         self.assertEqual(private.accepted, 0)
 
+    def test_a_search_domain_is_added_only_to_a_single_label_or_on_an_open_network(self):
+        server, configuration = self.serve(), pathlib.Path("/etc/resolv.conf")
+        if not os.access(configuration, os.W_OK):
+            self.skipTest("only root can rewrite the rig's resolv.conf")
+        original = configuration.read_text()
+        self.addCleanup(configuration.write_text, original)
+        rig.dns.records = {f"{NAME}.corp.test": [rig.PUBLIC], "db.corp.test": [rig.PUBLIC]}
+        program = f"print(*(outcome(exchange, name, {server.port}) for name in ('{NAME}', 'db')))"
+        rules = "--allow", f"{NAME}:{server.port}", "--allow", f"db:{server.port}"
+        for dots in 1, 5:
+            configuration.write_text(f"{original}search corp.test\noptions ndots:{dots}\n")
+            self.assertEqual(self.run_workload(program, *rules)[0], ["EHOSTUNREACH b'hello'"])
+        self.assertEqual({name for name, _ in rig.dns.queries}, {NAME, "db.corp.test"})
+        self.assertEqual(self.printed(program, "--network", "open"), ["b'hello' b'hello'"])
+
     def test_a_name_that_does_not_resolve_fails_at_connect(self):
         lines, complaints = self.run_workload("print(outcome(exchange, 'gone.test', 81))", "--allow", "gone.test:81")
         self.assertEqual((lines, complaints), (
@@ -161,6 +177,20 @@ class NameTest(NetworkTest):
         """, "--allow", NAME)
         self.assertEqual(len(complaints), 201)
         self.assertIn("further network denials are not printed", complaints[-1])
+
+    def test_a_denial_does_not_wait_for_a_full_stderr_and_is_printed_later(self):
+        for options, outcome in ((), "ENETUNREACH"), (("--allow", NAME), "EACCES"):
+            sandbox = self.start(*options, *workload(f"""
+                os.set_blocking(2, False)
+                while outcome(os.write, 2, b"x" * 4095 + b"\\n") != "EAGAIN":
+                    pass
+                print(outcome(exchange, "{rig.PUBLIC}", 81))
+                os.execvp("sleep", ["sleep", "1000"])
+            """))
+            self.assertEqual(self.read_line(sandbox.stdout), f"{outcome}\n")
+            while (line := self.read_line(sandbox.stderr)).startswith("x"):
+                pass
+            self.assertEqual(line, denial(f"{rig.PUBLIC}:81") + "\n")
 
 
 class AddressTest(NetworkTest):

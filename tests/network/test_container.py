@@ -12,6 +12,7 @@ from support_network import NAME, NetworkTest, read_all, workload
 INSIDE, GATEWAY = "10.88.0.2", "10.88.0.1"
 INSIDE_V6, GATEWAY_V6 = "fd88::2", "fd88::1"
 PORT = 7200
+ALLOW_ANNOTATION = "dev.sentry.allow"
 
 
 class ContainerTest(NetworkTest):
@@ -41,12 +42,12 @@ class ContainerTest(NetworkTest):
             run("ip", "link", "set", link, "mtu", "1400", "up")
         self.in_namespace("ip", "route", "add", "default", "via", GATEWAY)
 
-    def start_container(self, program, *flags):
+    def start_container(self, program, *flags, annotations=None):
         """The program may call pause(), which goes on at the next line of its stdin."""
         (self.work / "root").mkdir()
         shared = [path for path in ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc/resolv.conf") if os.path.exists(path)]
         (self.work / "config.json").write_text(json.dumps({
-            "ociVersion": "1.0.2", "root": {"path": "root"},
+            "ociVersion": "1.0.2", "root": {"path": "root"}, "annotations": annotations or {},
             "process": {"args": workload("pause = lambda: (print('paused'), sys.stdin.readline())\n", program),
                         "env": [f"PATH={rig.TOOL_PATH}"], "cwd": "/", "user": {"uid": 0, "gid": 0},
                         "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), ["CAP_NET_BIND_SERVICE"])},
@@ -180,3 +181,22 @@ class ContainerTest(NetworkTest):
         self.assertEqual(client.recv(100), b"datagram")
         self.assertEqual(self.finish(container), ["b'hello' NXDOMAIN EACCES", "EACCES"])
         self.assertEqual((server.accepted, {name for name, _ in rig.dns.queries}), (1, {NAME}))
+
+    def test_its_own_loopback_is_no_name_to_ask_another_server_for(self):
+        self.plug()
+        server = self.serve(port=80)
+        lines = self.finish(self.start_container(f"""
+            for host in b"localhost", b"127.0.0.2":
+                print(outcome(exchange, "{NAME}", 80, b"GET / HTTP/1.1\\r\\nHost: %s\\r\\n\\r\\n" % host) in ("ECONNRESET", "ENOTCONN"))
+        """, "--allow", NAME))
+        self.assertEqual((lines, server.await_results(2)), (["True"] * 2, [b""] * 2))
+
+    def test_an_annotation_only_narrows_the_operators_list(self):
+        self.plug()
+        self.serve(port=PORT)
+        rig.dns.records |= dict.fromkeys(("operator.test", "tenant.test"), [rig.PUBLIC])
+        container = self.start_container(f"""
+            print(*(outcome(exchange, host, {PORT}) for host in ("{NAME}", "operator.test", "tenant.test", "{rig.PUBLIC}")))
+        """, "--allow", f"{NAME}:{PORT}", "--allow", f"operator.test:{PORT}",
+            annotations={ALLOW_ANNOTATION: f"{NAME}:{PORT},tenant.test:{PORT},0.0.0.0/0:{PORT}"})
+        self.assertEqual(self.finish(container), ["b'hello' NXDOMAIN NXDOMAIN EACCES"])

@@ -13,7 +13,7 @@ import rig
 import support
 from support_network import NAME, NetworkTest
 
-ALLOWLIST = 2
+ALLOWLIST, CONTAINER = 2, 4
 SENTRY_FD, SETTINGS_FD = 3, 4
 HELLO, TRY_BIND, CONNECT, CONNECT_SOCKET, LISTEN, OPEN_UDP, CHECK_UDP, SET_OPTION, ABORT = 1, *range(4, 12)
 DATA, CONNECTED, ERROR, DATAGRAM = 1, 3, 4, 6
@@ -24,22 +24,22 @@ def endpoint(address, port):
     return ipaddress.ip_address(address if ":" in address else f"::ffff:{address}").packed + struct.pack("<H", port)
 
 
-def frame(kind, payload=b"", remote=NOWHERE):
-    return struct.pack("<B16x", kind) + endpoint(*NOWHERE) + endpoint(*remote) + payload
+def frame(kind, payload=b"", remote=NOWHERE, local=NOWHERE):
+    return struct.pack("<B16x", kind) + endpoint(*local) + endpoint(*remote) + payload
 
 
-def settings(rules):
+def settings(mode, rules):
     listed = b"".join(struct.pack("<I", len(rule) + 1) + rule.encode() + b"\0" for rule in rules)
-    return struct.pack("<QII?I", 0, ALLOWLIST, 0, True, len(rules)) + listed + bytes(30)
+    return struct.pack("<QII?I", 0, mode, 0, True, len(rules)) + listed + bytes(30)
 
 
 class GoferTest(NetworkTest):
-    def start_gofer(self, *rules):
+    def start_gofer(self, *rules, mode=ALLOWLIST):
         self.link, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self.addCleanup(self.link.close)
         self.link.settimeout(self.patience_s)
         with theirs, open(os.memfd_create("settings"), "wb", buffering=0) as stored:
-            stored.write(settings(rules))
+            stored.write(settings(mode, rules))
 
             def place():
                 copies = [fcntl.fcntl(file, fcntl.F_DUPFD, 100) for file in (theirs, stored)]
@@ -123,6 +123,13 @@ class GoferTest(NetworkTest):
         denied.setblocking(False)
         self.assertRaises(BlockingIOError, denied.recv, 1)
         self.assertEqual(self.call(SET_OPTION, channel)[0], errno.ENOPROTOOPT)
+
+    def test_a_datagram_has_no_source_that_its_socket_does_not_hold(self):
+        receiver = self.udp_socket("127.0.0.1", 7003)
+        self.start_gofer(NAME, mode=CONTAINER)
+        _, _, end = self.call(OPEN_UDP, local=("127.0.0.2", 7002))
+        end.send(frame(DATAGRAM, b"x", ("127.0.0.1", 7003), local=("127.0.0.3", 7002)))
+        self.assertEqual(receiver.recvfrom(1), (b"x", ("127.0.0.2", 7002)))
 
     def test_a_malformed_frame_ends_only_its_connection(self):
         server = self.serve()

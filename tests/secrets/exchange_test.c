@@ -159,6 +159,49 @@ static void narrowing_holds_however_a_server_reads_the_request(UNUSED void **sta
 	assert_false(narrow_secret_is_sent("GET /v1", "x_original_url: /admin\r\n"));
 }
 
+static void a_placeholder_cannot_cut_into_another_value(UNUSED void **state)
+{
+	static const struct secrets_offer overlapping = {
+	        .secrets = {{"FIRST", SHOWN, "x-made-up-values", ""},
+	                    {"SECOND", NARROW_SHOWN, NARROW_VALUE, ""}},
+	        .secret_count = 2,
+	        .rules = {{0, "api.test", .port = 443}, {1, "api.test", .port = 443}},
+	        .rule_count = 2,
+	};
+	vault_cleanup(&vault);
+	assert_int_equal(vault_init(&vault, &overlapping, &no_audit), 0);
+	assert_request(GET "Api-Key: " SHOWN
+	                   "entrynarrowxxxxxxxxx\r\nX-Api-Key: sentrynarrowxxxxxxxx" SHOWN NARROW_SHOWN
+	                   "\r\n\r\n",
+	               GET "Api-Key: x-made-up-valuesentrynarrowxxxxxxxxx\r\nX-Api-Key: "
+	                   "sentrynarrowxxxxxxxxx-made-up-values" NARROW_VALUE "\r\n" END);
+}
+
+static bool request_may_follow(const char *method, uint16_t port)
+{
+	exchange_cleanup(&exchange);
+	exchange_init(&exchange, &vault, (struct secret_site){"api.test", port});
+	OWNED(text) request = {0};
+	text_printf(&request,
+	            "%s /v1 HTTP/1.1\r\n" HOST "Content-Length: 24\r\n\r\nDELETE /a HTTP/1.1\r\nA: b",
+	            method);
+	assert_int_equal(feed(&exchange.workload, bytes_of_text(&request)), 0);
+	queue_take(&exchange.server.output, queue_length(&exchange.server.output));
+	assert_int_equal(feed(&exchange.server, BYTES(OK "Content-Length: 0\r\n\r\n")), 0);
+
+	const bool follows = feed(&exchange.workload, BYTES(GET "\r\n")) == 0;
+	assert_output(&exchange.server, follows ? BYTES(GET END) : BYTES(""));
+	assert_int_equal(!strstr(text_string(&exchange.workload.output.text), "Connection: close"), follows);
+	return follows;
+}
+
+static void no_request_follows_a_body_that_could_pass_for_its_start(UNUSED void **state)
+{
+	assert_false(request_may_follow("POST", 443));
+	assert_false(request_may_follow("GET", 8443));
+	assert_true(request_may_follow("POST", 8443));
+}
+
 /* Of "me:" and the placeholder, and of "me:" and the value. */
 #define BASIC_SHOWN "bWU6c2VudHJ5cGxhY2Vob2xkZXJ4eHh4"
 #define BASIC_VALUE "bWU6bWFkZS11cC12YWx1ZS0wMTIzNDU2"
@@ -329,6 +372,8 @@ int main(void)
 	        TEST(what_would_obscure_an_echo_is_not_asked_for),
 	        TEST(a_request_for_another_host_is_not_sent),
 	        TEST(narrowing_holds_however_a_server_reads_the_request),
+	        TEST(a_placeholder_cannot_cut_into_another_value),
+	        TEST(no_request_follows_a_body_that_could_pass_for_its_start),
 	        TEST(basic_credentials_are_swapped_both_ways),
 	        TEST(basic_credentials_cannot_swallow_the_start_of_an_echo),
 	        TEST(base64_holds_a_stream_up_only_once_it_was_sent),

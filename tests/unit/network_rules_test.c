@@ -200,6 +200,19 @@ static void a_second_list_can_only_narrow(UNUSED void **state)
 	assert_false(may_resolve_to("169.254.169.254"));
 }
 
+static void a_name_leads_inward_only_if_both_lists_agree(UNUSED void **state)
+{
+	use(NETWORK_OPEN, NULL, LIST("a.test", "10.0.0.2", "169.254.1.1", "localhost"));
+	assert_true(may_resolve_to("10.0.0.2"));
+	assert_false(may_resolve_to("10.0.0.1") || may_resolve_to("169.254.1.1") || may_resolve_to("::1"));
+	expect(true, LIST("a.test:443", "10.0.0.2:443"));
+	expect(false, LIST("b.test:443", "203.0.113.1:443", "169.254.1.1:443", "127.0.0.1:443"));
+
+	use(NETWORK_CONTAINER, LIST("a.test", "10.0.0.0/8"), LIST("a.test", "10.0.0.2"));
+	assert_true(may_resolve_to("10.0.0.2"));
+	assert_false(may_resolve_to("10.0.0.1"));
+}
+
 static void a_container_has_its_namespace(UNUSED void **state)
 {
 	use(NETWORK_CONTAINER, NULL, NULL);
@@ -273,6 +286,7 @@ int main(void)
 	        cmocka_unit_test(a_wide_range_leaves_out_the_host),
 	        cmocka_unit_test(open_leaves_out_the_host_unless_a_rule_names_it),
 	        cmocka_unit_test(a_second_list_can_only_narrow),
+	        cmocka_unit_test(a_name_leads_inward_only_if_both_lists_agree),
 	        cmocka_unit_test(a_container_has_its_namespace),
 	        cmocka_unit_test(the_last_pin_holds),
 	        cmocka_unit_test(publications_default_to_loopback),

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/math.h"
+#include "gofer/net/rules/scan.h"
 
 #define VERSION_PREFIX "HTTP/1."
 #define STATUS_DIGITS 3
@@ -18,11 +19,10 @@ static struct bytes bytes_after(struct bytes text, size_t count)
 /* Moves what precedes the first `separator` from `rest` to `before`, and drops the separator. */
 static bool split_at(struct bytes *rest, char separator, struct bytes *before)
 {
-	const uint8_t *found = rest->length ? memchr(rest->data, separator, rest->length) : NULL;
-	if (!found)
+	struct bytes start = *rest;
+	if (!text_cut(&start, separator, rest))
 		return false;
-	*before = (struct bytes){rest->data, found - rest->data};
-	*rest = bytes_after(*rest, before->length + 1);
+	*before = start;
 	return true;
 }
 

@@ -54,6 +54,11 @@ bool access_filters(const struct access *access)
 	return access->allowed.applies;
 }
 
+bool access_limits_names(const struct access *access)
+{
+	return access->narrowing.applies || (access->allowed.applies && access->mode != NETWORK_OPEN);
+}
+
 const struct ip_address *access_find_pin(const struct access *access, const char *name)
 {
 	for (size_t i = access->pin_count; i > 0; i--)
@@ -114,10 +119,11 @@ static bool list_allows(const struct rule_list *list, const char *name, const st
 	return !list->applies;
 }
 
-static bool is_own_loopback(const struct access *access, const struct ip_address *address)
+static bool is_own_loopback(const struct access *access, const struct host *host)
 {
 	const struct ip_address resolver = ip_from_v4(big_endian_32(DOCKER_RESOLVER));
-	return access->loopback_is_own && ip_is_loopback(address) && !ip_equal(address, &resolver);
+	return access->loopback_is_own && host->is_address && ip_is_loopback(&host->address) &&
+	       !ip_equal(&host->address, &resolver);
 }
 
 bool access_allows_lookup(const struct access *access, const char *name)
@@ -127,11 +133,9 @@ bool access_allows_lookup(const struct access *access, const char *name)
 	       list_allows(&access->narrowing, name, pin, NULL);
 }
 
-bool access_allows(const struct access *access, const struct destination *destination)
+bool access_lists_allow(const struct access *access, const struct destination *destination)
 {
 	const struct host *host = &destination->host;
-	if (host->is_address && is_own_loopback(access, &host->address))
-		return true;
 	const char *name = host->is_address ? NULL : host->name.text;
 	const struct ip_address *address = name ? access_find_pin(access, name) : &host->address;
 	const bool is_open = access->mode == NETWORK_OPEN && (name || is_beyond_host(address));
@@ -139,19 +143,23 @@ bool access_allows(const struct access *access, const struct destination *destin
 	       list_allows(&access->narrowing, name, address, destination);
 }
 
+bool access_allows(const struct access *access, const struct destination *destination)
+{
+	return is_own_loopback(access, &destination->host) || access_lists_allow(access, destination);
+}
+
 bool access_allows_resolved(const struct access *access, const struct destination *destination,
                             const struct ip_address *address)
 {
-	return address_classify(address) == ADDRESS_PUBLIC ||
-	       (access->mode == NETWORK_OPEN && is_beyond_host(address)) ||
-	       list_allows(&access->allowed, NULL, address, destination);
+	if (address_classify(address) == ADDRESS_PUBLIC)
+		return true;
+	const bool is_open = access->mode == NETWORK_OPEN && is_beyond_host(address);
+	return (is_open || list_allows(&access->allowed, NULL, address, destination)) &&
+	       list_allows(&access->narrowing, NULL, address, destination);
 }
 
 bool access_checks_names(const struct access *access, const struct destination *destination)
 {
-	const struct host *host = &destination->host;
-	const bool has_list =
-	        access->narrowing.applies || (access->allowed.applies && access->mode != NETWORK_OPEN);
-	return has_list && port_is_web(destination->port) &&
-	       !(host->is_address && is_own_loopback(access, &host->address));
+	return access_limits_names(access) && port_is_web(destination->port) &&
+	       !is_own_loopback(access, &destination->host);
 }

@@ -31,10 +31,14 @@ void access_cleanup(struct access *access);
 
 /* False for a container without a list: it has its namespace's real DNS, and nothing is denied. */
 bool access_filters(const struct access *access);
+/* False also for an open network that no list narrows. */
+bool access_limits_names(const struct access *access);
 
 /* Whether the name may be looked up: whether any port of it is allowed. */
 bool access_allows_lookup(const struct access *access, const char *name);
 bool access_allows(const struct access *access, const struct destination *destination);
+/* The same, but a container's own loopback needs a rule: for a host that another server is asked for. */
+bool access_lists_allow(const struct access *access, const struct destination *destination);
 /* For an allowed destination whose name has resolved to `address`. */
 bool access_allows_resolved(const struct access *access, const struct destination *destination,
                             const struct ip_address *address);

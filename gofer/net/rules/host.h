@@ -1,6 +1,7 @@
 /* Hosts and ports as people and protocols write them. Pure functions over distrusted text. */
 #pragma once
 
+#include "gofer/net/rules/scan.h"
 #include "gofer/rpc/ip_address.h"
 #include "gofer/rpc/network_name.h"
 
@@ -34,12 +35,3 @@ struct authority_text {
 
 /* HOST:PORT, as authority_parse takes it; or HOST alone, if the port is 0. */
 struct authority_text authority_format(const struct host *host, uint16_t port);
-
-/* Cuts `text` at the first `separator` and returns what follows. False, with nothing changed, if there is
- * none. */
-bool text_cut(struct bytes *text, char separator, struct bytes *rest);
-/* Removes `start` from the front of `text`, or `end` from its back, if it is there. */
-bool text_drop_start(struct bytes *text, const char *start);
-bool text_drop_end(struct bytes *text, const char *end);
-/* Takes the next run of bytes that are not among `separators`. False if there is none. */
-bool text_next_word(struct bytes *rest, const char *separators, struct bytes *word);

@@ -50,6 +50,7 @@ struct exchange {
 		uint8_t minor_version;
 		bool is_head;
 		bool asks_for_websocket;
+		bool is_last; /* the connection ends with its response */
 		struct swap *encoded_fields[EXCHANGE_MAX_ENCODED_FIELDS];
 		uint32_t encoded_field_count;
 	} request;

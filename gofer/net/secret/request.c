@@ -11,6 +11,8 @@ static const char *const dropped_fields[] = {
         "Request-Range",   "Upgrade", "HTTP2-Settings", "Sec-WebSocket-Extensions",
 };
 
+static const char *const methods_with_body[] = {"POST", "PUT", "PATCH"};
+
 static int malformed_refuse(struct exchange *exchange, int error)
 {
 	if (error == -EMSGSIZE)
@@ -42,6 +44,27 @@ static int destination_check(struct exchange *exchange, const struct http_head *
 	    http_text_is(head->method, "CONNECT"))
 		return exchange_fail(exchange, "the request's Host is missing or names another host");
 	return 0;
+}
+
+static bool site_is_narrowed(const struct exchange *exchange)
+{
+	const struct secrets_offer *offer = exchange->vault->offer;
+	for (const struct secret_rule *rule = offer->rules; rule < offer->rules + offer->rule_count; rule++)
+		if (scope_has_site(rule, exchange->site) &&
+		    (rule->methods.count || rule->path_prefixes.count))
+			return true;
+	return false;
+}
+
+/*
+ * A server that leaves a body unread takes it for the start of the next request, and so gives that one's
+ * credentials a method and a path of the workload's choosing. Nothing follows a body where that is likely, or
+ * where it would get round a rule.
+ */
+static bool body_ends_connection(const struct exchange *exchange, const struct http_head *head)
+{
+	return site_is_narrowed(exchange) ||
+	       !http_text_is_among(head->method, methods_with_body, ARRAY_SIZE(methods_with_body));
 }
 
 static int head_rewrite(struct exchange *exchange, const struct http_head *head, struct text *out)
@@ -85,6 +108,7 @@ static long head_pass(struct exchange *exchange, struct bytes input)
 	exchange->request.minor_version = head.minor_version;
 	exchange->request.is_head = head.method.length == 4 && memcmp(head.method.data, "HEAD", 4) == 0;
 	exchange->request.asks_for_websocket = !has_body && http_field_lists(&head, "Upgrade", "websocket");
+	exchange->request.is_last = has_body && body_ends_connection(exchange, &head);
 	substitution_release(exchange);
 
 	/* The server gets all of a head or none of it. */

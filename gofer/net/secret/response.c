@@ -66,9 +66,10 @@ static void head_rewrite(struct exchange *exchange, const struct http_head *head
 	struct swap_table *table = &exchange->vault->table;
 	const enum http_framing framing = exchange->response.framing;
 	const bool reframes = framing != exchange->response.body.framing;
-	const bool closes =
-	        reframes && (framing == HTTP_FRAMING_CLOSE ||
-	                     (!head->minor_version && !http_field_lists(head, "Connection", "keep-alive")));
+	const bool server_closes =
+	        !head->minor_version && !http_field_lists(head, "Connection", "keep-alive");
+	const bool closes = (reframes && (framing == HTTP_FRAMING_CLOSE || server_closes)) ||
+	                    (exchange->request.is_last && head->status >= STATUS_FIRST_FINAL);
 
 	text_printf(out, "HTTP/1.%u %u ", framing == HTTP_FRAMING_CHUNKED ? 1 : head->minor_version,
 	            head->status);
@@ -95,6 +96,13 @@ static void head_rewrite(struct exchange *exchange, const struct http_head *head
 	text_append(out, bytes_of_string("\r\n"));
 }
 
+static void response_end(struct exchange *exchange)
+{
+	exchange->response.stage = RESPONSE_NONE;
+	if (exchange->response.framing == HTTP_FRAMING_CLOSE || exchange->request.is_last)
+		exchange->workload.output_has_ended = true;
+}
+
 static long head_pass(struct exchange *exchange, struct bytes input)
 {
 	struct http_head head;
@@ -107,9 +115,10 @@ static long head_pass(struct exchange *exchange, struct bytes input)
 
 	if (head.status == STATUS_SWITCHING)
 		exchange->response.stage = RESPONSE_FRAMES;
+	else if (head.status >= STATUS_FIRST_FINAL && http_body_is_complete(&exchange->response.body))
+		response_end(exchange);
 	else if (head.status >= STATUS_FIRST_FINAL)
-		exchange->response.stage =
-		        http_body_is_complete(&exchange->response.body) ? RESPONSE_NONE : RESPONSE_BODY;
+		exchange->response.stage = RESPONSE_BODY;
 	return length;
 }
 
@@ -131,9 +140,7 @@ static int content_pass(struct exchange *exchange, struct bytes content, bool is
 static int body_finish(struct exchange *exchange, struct bytes trailer)
 {
 	struct text *out = &exchange->workload.output.text;
-	exchange->response.stage = RESPONSE_NONE;
-	if (exchange->response.framing == HTTP_FRAMING_CLOSE)
-		exchange->workload.output_has_ended = true;
+	response_end(exchange);
 	if (exchange->response.framing != HTTP_FRAMING_CHUNKED)
 		return 0;
 

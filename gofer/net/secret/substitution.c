@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/math.h"
+#include "gofer/net/rules/scan.h"
 #include "gofer/net/secret/base64.h"
 
 #define BASIC_SCHEME "Basic "
@@ -17,7 +17,7 @@ struct field_in_request {
 	struct exchange *exchange;
 	const struct http_head *request;
 	struct bytes name;
-	size_t tail_bytes; /* after the last value that was put in; SIZE_MAX before the first */
+	size_t tail_bytes; /* after the last value that was put in */
 };
 
 static enum verdict verdict_of(const struct field_in_request *field, uint32_t secret_index)
@@ -65,55 +65,62 @@ static int value_release(struct exchange *exchange, uint32_t secret_index, struc
 	return 0;
 }
 
-static const uint8_t *placeholder_find(struct bytes text, const char *placeholder)
-{
-	return memmem(text.data, text.length, placeholder, strlen(placeholder));
-}
-
-/* Returns how many bytes follow the last one. */
-static long placeholders_replace(struct text *text, const char *placeholder, struct bytes value)
-{
-	OWNED(text) original = *text;
-	*text = (struct text){0};
-
-	struct bytes rest = bytes_of_text(&original);
-	for (const uint8_t *found; (found = placeholder_find(rest, placeholder));) {
-		const size_t offset = found - rest.data;
-		text_append(text, (struct bytes){rest.data, offset});
-		text_append(text, value);
-		if (text->length > HTTP_HEAD_MAX_BYTES)
-			return -EMSGSIZE;
-		rest = (struct bytes){found + strlen(placeholder),
-		                      rest.length - offset - strlen(placeholder)};
-	}
-	text_append(text, rest);
-	TRY(text_status(text));
-	return rest.length;
-}
-
-/* Returns whether it changed `text`. */
-static int secrets_insert(struct field_in_request *field, struct text *text)
+/* Gets the value of each secret that is to go into `text`, and returns whether there is any. */
+static int values_gather(const struct field_in_request *field, struct bytes text,
+                         struct bytes values[SECRETS_MAX])
 {
 	const struct secrets_offer *offer = field->exchange->vault->offer;
-	bool changed = false;
-	TRY(text_status(text));
+	bool has_any = false;
 	for (uint32_t i = 0; i < offer->secret_count; i++) {
 		const struct secret *secret = &offer->secrets[i];
-		if (!placeholder_find(bytes_of_text(text), secret->placeholder))
+		if (!memmem(text.data, text.length, secret->placeholder, strlen(secret->placeholder)))
 			continue;
 		const enum verdict verdict = verdict_of(field, i);
 		if (verdict == VERDICT_NARROWED)
 			return narrowed_refuse(field->exchange, secret);
-		if (verdict == VERDICT_ELSEWHERE)
-			continue;
-
-		struct bytes value;
-		TRY(value_release(field->exchange, i, &value));
-		const size_t tail_bytes = TRY(placeholders_replace(text, secret->placeholder, value));
-		field->tail_bytes = MIN(field->tail_bytes, tail_bytes);
-		changed = true;
+		if (verdict == VERDICT_ALLOWED) {
+			TRY(value_release(field->exchange, i, &values[i]));
+			has_any = true;
+		}
 	}
-	return changed;
+	return has_any;
+}
+
+/* Takes the placeholder of a gathered value from the start of `rest`, and returns that value; or NULL. */
+static const struct bytes *placeholder_take(const struct secrets_offer *offer,
+                                            const struct bytes values[SECRETS_MAX], struct bytes *rest)
+{
+	for (uint32_t i = 0; i < offer->secret_count; i++)
+		if (values[i].length && text_drop_start(rest, offer->secrets[i].placeholder))
+			return &values[i];
+	return NULL;
+}
+
+/*
+ * Returns whether it changed `text`. Only the workload's own bytes are searched: a placeholder that
+ * overlapped a value would cut it short, and an echo of what was left would not be swapped back.
+ */
+static int secrets_insert(struct field_in_request *field, struct text *text)
+{
+	struct bytes values[SECRETS_MAX] = {0};
+	TRY(text_status(text));
+	if (!TRY(values_gather(field, bytes_of_text(text), values)))
+		return false;
+
+	OWNED(text) original = *text;
+	*text = (struct text){0};
+	for (struct bytes rest = bytes_of_text(&original); rest.length > 0;) {
+		const struct bytes *value = placeholder_take(field->exchange->vault->offer, values, &rest);
+		text_append(text, value ? *value : (struct bytes){rest.data, 1});
+		if (value)
+			field->tail_bytes = rest.length;
+		else
+			rest = (struct bytes){rest.data + 1, rest.length - 1};
+		if (text->length > HTTP_HEAD_MAX_BYTES)
+			return -EMSGSIZE;
+	}
+	TRY(text_status(text));
+	return true;
 }
 
 /*
@@ -168,7 +175,7 @@ static int basic_apply(struct field_in_request *field, struct bytes value, struc
 int substitution_apply(struct exchange *exchange, const struct http_head *request,
                        const struct http_field *field, struct text *out)
 {
-	struct field_in_request place = {exchange, request, field->name, SIZE_MAX};
+	struct field_in_request place = {exchange, request, field->name, 0};
 	if (TRY(basic_apply(&place, field->value, out)))
 		return text_status(out);
 

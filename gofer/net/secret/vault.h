@@ -28,5 +28,5 @@ struct vault {
 MUST_CHECK int vault_init(struct vault *vault, const struct secrets_offer *offer, struct audit_log *audit);
 void vault_cleanup(struct vault *vault);
 
-/* The current value, which is swapped back from now on. It is valid until the next call. */
+/* The current value, which is swapped back from now on. It is valid until the next call for that secret. */
 MUST_CHECK int vault_value(struct vault *vault, uint32_t secret_index, struct bytes *out);

@@ -1,0 +1,43 @@
+#include "base/log_queue.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/host.h"
+#include "base/log.h"
+#include "base/math.h"
+
+#define QUEUE_MAX_BYTES (256 * KIB)
+
+static uint8_t queue[QUEUE_MAX_BYTES];
+static size_t queued_bytes;
+static size_t written_bytes;
+
+void log_queue_add(const char *message)
+{
+	struct writer line = writer_over(queue + queued_bytes, sizeof queue - queued_bytes);
+	struct bytes whole;
+	writer_bytes(&line, bytes_of_string("sentry: "));
+	log_escape(&line, bytes_of_string(message));
+	writer_u8(&line, '\n');
+	if (writer_finish(&line, &whole) == 0)
+		queued_bytes += whole.length;
+	log_queue_flush();
+}
+
+/* A line at a time, since a pipe takes that much whole or not at all. */
+bool log_queue_flush(void)
+{
+	while (written_bytes < queued_bytes) {
+		const uint8_t *line = queue + written_bytes;
+		const size_t length =
+		        (const uint8_t *)memchr(line, '\n', queued_bytes - written_bytes) + 1 - line;
+		const long count =
+		        log_has_room() ? host_call(SYS_write, STDERR_FILENO, line, length) : -EAGAIN;
+		if (count == -EAGAIN || count == -EINTR)
+			return true;
+		written_bytes += count > 0 ? (size_t)count : length;
+	}
+	queued_bytes = written_bytes = 0;
+	return false;
+}
