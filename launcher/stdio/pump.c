@@ -3,25 +3,21 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/host.h"
 
 /* What a pipe holds, so one read empties it. */
 #define PIPE_BYTES 65536
-
-static void wait_until_ready(int fd, short events)
-{
-	struct pollfd ready = {.fd = fd, .events = events};
-	IGNORE(poll(&ready, 1, -1));
-}
 
 static int write_all(int fd, const char *data, size_t length)
 {
 	while (length > 0) {
 		const long written = host_call(SYS_write, fd, data, length);
 		if (written == -EAGAIN) {
-			wait_until_ready(fd, POLLOUT);
+			IGNORE(poll(&(struct pollfd){fd, .events = POLLOUT}, 1, -1));
 		} else if (written != -EINTR) {
 			TRY(written);
 			data += written;
@@ -45,9 +41,11 @@ static void *pump_run(void *argument)
 {
 	struct pump *pump = argument;
 	while (pump->source >= 0) {
-		wait_until_ready(pump->source, POLLIN);
+		struct pollfd watches[] = {{pump->finish, .events = POLLIN},
+		                           {pump->source, .events = POLLIN}};
+		IGNORE(poll(watches, ARRAY_SIZE(watches), -1));
 		pthread_mutex_lock(&pump->copying);
-		if (pump_copy_once(pump) < 0) {
+		if (pump_copy_once(pump) < 0 || watches[0].revents) {
 			host_close(pump->source);
 			host_close(pump->target);
 			pump->source = -1;
@@ -73,18 +71,22 @@ static int pump_thread_start(struct pump *pump)
 int pump_start(struct pump *pump, int target)
 {
 	OWNED(host_fd) own_target = {TRY(host_call(SYS_fcntl, target, F_DUPFD_CLOEXEC, 0))};
+	OWNED(host_fd) finish = {TRY(host_call(SYS_eventfd2, 0, EFD_CLOEXEC))};
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return -errno;
 	OWNED(host_fd) source = {ends[0]};
 	OWNED(host_fd) write_end = {ends[1]};
 
-	*pump = (struct pump){
-	        .copying = PTHREAD_MUTEX_INITIALIZER, .source = source.number, .target = own_target.number};
+	*pump = (struct pump){.copying = PTHREAD_MUTEX_INITIALIZER,
+	                      .source = source.number,
+	                      .target = own_target.number,
+	                      .finish = finish.number};
 	TRY(pump_thread_start(pump));
 	pump->started = true;
 	host_fd_take(&source);
 	host_fd_take(&own_target);
+	host_fd_take(&finish);
 	return host_fd_take(&write_end);
 }
 
@@ -100,7 +102,10 @@ void pump_flush(struct pump *pump)
 
 void pump_finish(struct pump *pump)
 {
-	if (pump->started)
-		pthread_join(pump->thread, NULL);
+	if (!pump->started)
+		return;
+	CHECK(eventfd_write(pump->finish, 1) == 0);
+	pthread_join(pump->thread, NULL);
+	host_close(pump->finish);
 	pump->started = false;
 }

@@ -16,11 +16,13 @@ struct pump {
 	pthread_mutex_t copying;
 	int source; /* negative once the pump has stopped */
 	int target;
+	int finish; /* an eventfd */
 };
 
 /* Keeps a duplicate of `target`. Returns the pipe's write end, which is non-blocking. */
 MUST_CHECK int pump_start(struct pump *pump, int target);
 /* Waits until what has been written to the pipe so far has reached the target. */
 void pump_flush(struct pump *pump);
-/* Waits until every write end is closed and all is copied. */
+/* The same, and stops it. It does not wait for the write ends to close: a Sentry that lives on may keep one.
+ */
 void pump_finish(struct pump *pump);

@@ -9,17 +9,25 @@
 #include "base/memory.h"
 
 #define MAX_WINDOW_BITS 42U
-#define CHUNK_BYTES (128 * MIB)
+#define CHUNK_BYTES MACHINE_CHUNK_BYTES
 #define MAX_CHUNKS ((1ULL << MAX_WINDOW_BITS) / CHUNK_BYTES)
 /* What the host keeps for each chunk, where it has to shadow page tables. */
 #define CHUNK_CHARGE_BYTES (CHUNK_BYTES / LX_PAGE_SIZE * 10)
 #define RESERVATION_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+/* Removing a chunk costs KVM every translation, and most sandboxes' views fit in this. */
+#define KEPT_VIEW_BYTES GIB
 #define SCRATCH_SLOT 0
 
 struct machine machine;
 
 static bool provided[MAX_CHUNKS];
-static uint32_t last_slot = SCRATCH_SLOT;
+
+/* KVM has a few slots fewer than MAX_CHUNKS, so the gap below the frames gets none. */
+static uint32_t slot_of(uint64_t physical)
+{
+	const uint64_t gap = physical >= MACHINE_FRAMES_START ? MACHINE_FRAMES_START - MACHINE_TABLES_END : 0;
+	return SCRATCH_SLOT + 1 + (physical - gap) / CHUNK_BYTES;
+}
 
 /* A length of zero deletes the slot. */
 static int slot_set(uint32_t slot, uint64_t physical, uint64_t length)
@@ -53,9 +61,7 @@ static int chunk_add(uint64_t start)
 {
 	if (start < machine.views_start)
 		TRY(host_call(SYS_mprotect, machine_pointer(start), CHUNK_BYTES, PROT_READ | PROT_WRITE));
-	TRY(slot_set(last_slot + 1, start, CHUNK_BYTES));
-	last_slot++;
-	return 0;
+	return slot_set(slot_of(start), start, CHUNK_BYTES);
 }
 
 int machine_provide(uint64_t physical)
@@ -72,6 +78,17 @@ int machine_provide(uint64_t physical)
 	}
 	provided[physical / CHUNK_BYTES] = true;
 	return 0;
+}
+
+void machine_withdraw(uint64_t start, uint64_t end)
+{
+	const uint64_t first = align_up(MAX(start, machine.views_start + KEPT_VIEW_BYTES), CHUNK_BYTES);
+	for (uint64_t chunk = first; chunk + CHUNK_BYTES <= end; chunk += CHUNK_BYTES) {
+		if (!provided[chunk / CHUNK_BYTES] || slot_set(slot_of(chunk), chunk, 0) < 0)
+			continue;
+		provided[chunk / CHUNK_BYTES] = false;
+		memory_uncharge(CHUNK_CHARGE_BYTES);
+	}
 }
 
 void machine_vacate(uint64_t physical, uint64_t length)

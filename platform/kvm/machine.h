@@ -17,6 +17,7 @@
 #define MACHINE_TABLES_END (2 * GIB)
 /* The gap holds the addresses of a PC's devices, which KVM may treat specially. */
 #define MACHINE_FRAMES_START (4 * GIB)
+#define MACHINE_CHUNK_BYTES (128 * MIB)
 
 struct machine {
 	int fd;
@@ -41,6 +42,8 @@ static inline uint64_t machine_physical(const void *pointer)
 
 /* Makes a page usable by the guest, and below the views by the Sentry too. */
 MUST_CHECK int machine_provide(uint64_t physical);
+/* Undoes that, and its charge, for the chunks within a range that holds no view. */
+void machine_withdraw(uint64_t start, uint64_t end);
 
 /* Puts part of the window back to inaccessible. */
 void machine_vacate(uint64_t physical, uint64_t length);

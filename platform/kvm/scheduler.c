@@ -59,6 +59,8 @@ static void vcpu_serve(struct vcpu *vcpu)
 	if (!vcpu->holder && vcpu->account_ns)
 		vcpu_account(vcpu, NULL);
 	serving = NULL;
+	/* The thread that just got it may have been interrupted, and given it back unused. */
+	vcpu_pass_on(vcpu);
 }
 
 int scheduler_start(int device, unsigned core_count)

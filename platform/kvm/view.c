@@ -24,7 +24,7 @@ struct view {
 };
 
 /* By address. */
-static TAILQ_HEAD(, view) views = TAILQ_HEAD_INITIALIZER(views);
+static TAILQ_HEAD(view_list, view) views = TAILQ_HEAD_INITIALIZER(views);
 static unsigned view_count;
 static pid_t own_pid;
 
@@ -119,11 +119,23 @@ struct view *view_ref(struct view *view)
 	return view;
 }
 
+/* A chunk at either end of the view may also hold a neighbour. */
+static void chunks_withdraw(const struct view *view)
+{
+	const struct view *below = TAILQ_PREV(view, view_list, link);
+	const struct view *above = TAILQ_NEXT(view, link);
+	const uint64_t start = align_down(view->physical, MACHINE_CHUNK_BYTES);
+	const uint64_t end = align_up(view->physical + view->length, MACHINE_CHUNK_BYTES);
+	machine_withdraw(below ? MAX(start, below->physical + below->length) : start,
+	                 above ? MIN(end, above->physical) : end);
+}
+
 void view_unref(struct view *view)
 {
 	if (--view->references > 0)
 		return;
 	machine_vacate(view->physical, view->length);
+	chunks_withdraw(view);
 	TAILQ_REMOVE(&views, view, link);
 	view_count--;
 	memory_free(view);
@@ -139,8 +151,11 @@ int view_make_writable(struct view *view)
 	return 0;
 }
 
+/* The host makes page tables for what is copied, which the chunk's charge covers. */
 static long host_copy(long number, struct iovec own, uint64_t physical)
 {
+	TRY(machine_provide(physical));
+	own.iov_len = MIN(own.iov_len, MACHINE_CHUNK_BYTES - physical % MACHINE_CHUNK_BYTES);
 	const struct iovec viewed = {machine_pointer(physical), own.iov_len};
 	const long result = host_call(number, own_pid, &own, 1, &viewed, 1, 0);
 	return result > 0 ? result : -EFAULT;

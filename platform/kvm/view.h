@@ -19,7 +19,7 @@ DEFINE_OWNED(view, view_unref)
 /* For a shared mapping. Fails as mprotect would. */
 MUST_CHECK int view_make_writable(struct view *view);
 
-/* Each returns the bytes copied before the first fault, or -EFAULT if there were none. */
+/* Each copies some of the range and returns how much. -EFAULT if the first page is missing, or -ENOMEM. */
 MUST_CHECK long view_read(void *to, uint64_t physical, size_t length);
 MUST_CHECK long view_write(uint64_t physical, const void *from, size_t length);
 

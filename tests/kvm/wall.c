@@ -1,19 +1,25 @@
 /* Ring 3 reaches nothing that ring 0 trusts, and a broken Sentry no machine but its own. */
 #include <linux/kvm.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/host.h"
+#include "base/memory.h"
 #include "platform/kvm/machine.h"
-#include "platform/kvm/thread.h"
+#include "platform/kvm/scheduler.h"
+#include "platform/kvm/x86_64/exceptions.h"
 #include "platform/start.h"
 #include "tests/wall/double.h"
 
 #define DESCRIPTORS_TO_CHECK 256
 #define MAX_UNWATCHED_CALLS 50000
 #define NEVER_WATCHED 77
+#define SPARSE_BYTES (4 * GIB)
+#define HAS_VMX (1U << 5)
+#define HAS_SVM (1U << 2)
 #define KVM_DEVICE makedev(10, 232)
 
 static void on_kvm(struct host host, void (*scenario)(void))
@@ -132,6 +138,7 @@ SCENARIO(a_thread_that_forges_a_call_does_not_run_on, on_kvm_if_watched)
 {
 	struct workload workload = workload_new(forging());
 	workload.registers.rbx = platform_direct_entry();
+	workload_poke(&workload, DATA_ADDRESS, "", 1); /* so that counting does not leave the guest */
 	platform_space_use_direct_entry(platform_thread_space(workload.thread));
 	for (unsigned calls = 0; workload.registers.orig_rax != 1001; calls++) {
 		if (calls == MAX_UNWATCHED_CALLS)
@@ -177,6 +184,129 @@ SCENARIO(a_word_in_a_file_swaps_and_a_missing_one_kills_no_one, on_kvm)
 	CHECK(host_call(SYS_ftruncate, file.host_fd, 0) == 0);
 	CHECK(platform_compare_and_swap(workload.thread, file.range.start, 9, 1, &found) == -EFAULT);
 	CHECK(platform_copy_out(platform_thread_space(workload.thread), file.range.start, "x", 1) == -EFAULT);
+}
+
+SCENARIO(a_sparse_file_is_charged_only_while_it_is_mapped, on_kvm)
+{
+	const struct workload workload = workload_new(reading());
+	const struct platform_mapping file = {.range = {{GIB}, SPARSE_BYTES},
+	                                      .protection = PROT_READ,
+	                                      .shared = true,
+	                                      .host_fd = host_memfd_new("file", SPARSE_BYTES)};
+	const uint64_t before = memory_used_bytes();
+	CHECK(platform_map(workload.thread, &file) == 0);
+	const uint64_t mapped = memory_used_bytes();
+	workload_peek(&workload, GIB + SPARSE_BYTES - sizeof(uint32_t));
+	CHECK(memory_used_bytes() > mapped);
+	CHECK(platform_unmap(workload.thread, file.range) == 0 && memory_used_bytes() == before);
+
+	struct workload again = workload;
+	again.registers.rbx = GIB + SPARSE_BYTES - sizeof(uint64_t);
+	CHECK(platform_map(workload.thread, &file) == 0);
+	CHECK(workload_run(&again) == 0 && again.trap.signal == SIGTRAP);
+}
+
+/* Leaves the processor as an exception at the start of the detour would, before the root is loaded. */
+static void detour_break(struct processor *processor, struct workload *workload, unsigned vector)
+{
+	struct thread *thread = thread_of(workload);
+	workload->registers.cs = LX_USER_CS;
+	processor_prepare(processor, &workload->registers, &thread->context, &thread->space->tables);
+	CHECK(processor_is_entering(processor));
+	*(struct exception_frame *)processor_frame(processor) =
+	        (struct exception_frame){.rip = ring0_address(ring0_enter), .cs = RING0_CS};
+	processor->run->s.regs.regs.rip = ring0_exit_address(vector) + 1;
+	processor->run->exit_reason = KVM_EXIT_HLT;
+	processor_finish(processor);
+}
+
+SCENARIO(a_broken_detour_leaves_no_thread_with_anothers_tables, on_kvm)
+{
+	struct workload first = workload_new(reading());
+	struct workload second = workload_new(reading());
+	first.registers.rbx = DATA_ADDRESS;
+	CHECK(workload_run(&first) == 0);
+	struct processor *processor = &thread_of(&first)->residence->processor;
+
+	/* Each call checks that the detour is taken anew. */
+	detour_break(processor, &second, VECTOR_PROTECTION);
+	detour_break(processor, &second, VECTOR_DEBUG);
+	CHECK(processor_is_entering(processor));
+}
+
+SCENARIO(a_step_that_was_put_off_falls_on_the_detour, on_kvm)
+{
+	struct workload workload = workload_new(reading());
+	workload.registers.rbx = DATA_ADDRESS;
+	CHECK(workload_run(&workload) == 0);
+	struct processor *processor = &thread_of(&workload)->residence->processor;
+	processor->run->s.regs.events.interrupt.shadow = KVM_X86_SHADOW_INT_MOV_SS;
+	processor_finish(processor);
+	detour_break(processor, &workload, VECTOR_DEBUG);
+}
+
+MACHINE_CODE(looping, "1: jmp 1b")
+
+/* What the watcher does when a full round leaves the thread's fiber queued. */
+static void post_take_and_give_up(struct platform_thread *base)
+{
+	struct thread *thread = (struct thread *)base;
+	thread->has_posted = true;
+	fiber_wake(thread->waiter);
+	vcpu_stop(thread->vcpu);
+}
+
+SCENARIO(a_call_that_the_watcher_gave_up_on_holds_no_vcpu, on_kvm)
+{
+	struct workload workload = workload_new(looping());
+	workload_later(&workload, post_take_and_give_up);
+	CHECK(workload_run(&workload) == 0 && workload.trap.kind == TRAP_SYSCALL);
+	CHECK(!thread_of(&workload)->vcpu);
+}
+
+static void workload_run_once(void *workload)
+{
+	IGNORE(workload_run(workload));
+}
+
+static void workload_run_aside(struct workload *workload)
+{
+	struct fiber *fiber;
+	CHECK(fiber_new(workload_run_once, workload, &fiber) == 0);
+	fiber_wake(fiber);
+}
+
+/* Every vCPU is busy, and is then granted to a thread that gives it straight back, as a killed one may. */
+SCENARIO(a_vcpu_that_is_given_back_unused_goes_to_the_next_thread, on_kvm)
+{
+	static struct workload others[2 * MAX_VCPUS];
+	for (unsigned i = 0; i < 2 * vcpu_count; i++) {
+		others[i] = workload_new(looping());
+		if (i >= vcpu_count)
+			memset(thread_of(&others[i])->context.fpu, UINT8_MAX, sizeof(struct kvm_xsave));
+		workload_run_aside(&others[i]);
+	}
+	static struct workload last;
+	last = workload_new(reading());
+	last.registers.rbx = DATA_ADDRESS;
+	workload_run_aside(&last);
+	while (last.trap.signal != SIGTRAP)
+		nap_take();
+}
+
+MACHINE_CODE(identifying, "cpuid; int3")
+
+static uint32_t guest_cpuid_ecx(uint32_t leaf)
+{
+	struct workload workload = workload_new(identifying());
+	workload.registers.rax = leaf;
+	CHECK(workload_run(&workload) == 0 && workload.trap.signal == SIGTRAP);
+	return workload.registers.rcx;
+}
+
+SCENARIO(the_guest_is_offered_no_virtualisation, on_kvm)
+{
+	CHECK(!(guest_cpuid_ecx(1) & HAS_VMX) && !(guest_cpuid_ecx(0x80000001) & HAS_SVM));
 }
 
 SCENARIO(the_device_is_closed, on_kvm)
@@ -225,6 +355,12 @@ int main(void)
 	        cmocka_unit_test(test_a_thread_that_forges_a_call_does_not_run_on),
 	        cmocka_unit_test(test_a_fork_gets_mailboxes_of_its_own),
 	        cmocka_unit_test(test_a_word_in_a_file_swaps_and_a_missing_one_kills_no_one),
+	        cmocka_unit_test(test_a_sparse_file_is_charged_only_while_it_is_mapped),
+	        cmocka_unit_test(test_a_broken_detour_leaves_no_thread_with_anothers_tables),
+	        cmocka_unit_test(test_a_step_that_was_put_off_falls_on_the_detour),
+	        cmocka_unit_test(test_a_vcpu_that_is_given_back_unused_goes_to_the_next_thread),
+	        cmocka_unit_test(test_a_call_that_the_watcher_gave_up_on_holds_no_vcpu),
+	        cmocka_unit_test(test_the_guest_is_offered_no_virtualisation),
 	        cmocka_unit_test(test_the_device_is_closed),
 	        cmocka_unit_test(test_only_this_platform_runs_a_guest_and_none_makes_one),
 	};

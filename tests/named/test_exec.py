@@ -124,6 +124,17 @@ class Streams(ExecTest):
             ours.shutdown(socket.SHUT_WR)
             self.assertEqual((command.wait(self.patience_s), ours.makefile("rb").read()), (0, b"QUIET"))
 
+    def test_a_timeout_returns_although_the_sandbox_keeps_a_socket(self):
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                command = self.spawn("exec", NAME, "--timeout", "3s", "sh", "-c", "echo ready; sleep 1000", stdout=theirs)
+            self.assertEqual(ours.recv(16), b"ready\n")
+            kernel = next(pid for pid, name in descendants(self.supervisor) if name == "sentry-kernel")
+            os.kill(kernel, signal.SIGSTOP)
+            self.addCleanup(os.kill, kernel, signal.SIGCONT)
+            self.assertEqual((command.wait(self.patience_s), ours.recv(16)), (TIMED_OUT, b""))
+
     def test_a_background_process_goes_on_writing_to_a_file(self):
         with open(self.outside / "log", "w") as log:
             self.inside("mkfifo /tmp/go /tmp/done; (read -r _ </tmp/go; echo late; echo >/tmp/done) &", stdout=log)

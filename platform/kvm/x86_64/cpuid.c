@@ -11,9 +11,14 @@
 #include "platform/x86_64/fpu.h"
 
 #define MAX_LEAVES 256
+#define LEAF_FEATURES 1
 #define LEAF_EXTENDED_FEATURES 7
 #define LEAF_XSAVE 0xd
+#define LEAF_AMD_FEATURES 0x80000001
 #define LEAF_ADDRESS_SIZES 0x80000008
+/* With these, a broken Sentry's ring 0 could ask KVM for nested machines. */
+#define HAS_VMX (1U << 5)
+#define HAS_SVM (1U << 2)
 #define HAS_PROTECTION_KEYS (3U << 3)
 #define HAS_FIVE_LEVELS (1U << 16)
 #define HOST_ENABLES_FSGSBASE (1U << 1) /* in AT_HWCAP2 */
@@ -39,6 +44,10 @@ static void leaf_review(struct kvm_cpuid_entry2 *leaf)
 {
 	if (is_descriptive(leaf->function)) {
 		__cpuid_count(leaf->function, leaf->index, leaf->eax, leaf->ebx, leaf->ecx, leaf->edx);
+	} else if (leaf->function == LEAF_FEATURES) {
+		leaf->ecx &= ~HAS_VMX;
+	} else if (leaf->function == LEAF_AMD_FEATURES) {
+		leaf->ecx &= ~HAS_SVM;
 	} else if (leaf->function == LEAF_EXTENDED_FEATURES && leaf->index == 0) {
 		leaf->ecx &= ~(HAS_PROTECTION_KEYS | HAS_FIVE_LEVELS);
 	} else if (leaf->function == LEAF_XSAVE && leaf->index == 0) {

@@ -240,22 +240,43 @@ void processor_prepare(struct processor *processor, const struct registers *regi
 	processor->run->kvm_dirty_regs = processor->run->kvm_valid_regs;
 
 	tables->may_be_in_use = true;
-	if (processor->tables_version != tables->version)
+	/* The version says what the last detour was to load, and the root whether it got that far. */
+	if (processor->tables_version != tables->version || root != machine_physical(tables->root))
 		detour_prepare(processor, tables);
+}
+
+static bool is_in_detour(uint64_t cs, uint64_t rip)
+{
+	return (uint16_t)cs == RING0_CS && rip >= ring0_address(ring0_enter) &&
+	       rip < ring0_address(ring0_code_end);
+}
+
+/*
+ * VT-x keeps a single step that a load of SS has put off where the Sentry cannot clear it, and raises it at
+ * the next entry, whatever thread that is for. processor_finish has the detour take it.
+ */
+static bool has_taken_stray_step(const struct processor *processor)
+{
+	const struct kvm_sync_regs *state = &processor->run->s.regs;
+	const struct exception_frame *frame = &processor->page->frame;
+	return state->sregs.cs.selector == RING0_CS &&
+	       state->regs.rip - ring0_exit_address(VECTOR_DEBUG) < EXIT_BYTES &&
+	       is_in_detour(frame->cs, frame->rip);
 }
 
 bool processor_is_entering(const struct processor *processor)
 {
 	const struct kvm_sync_regs *state = &processor->run->s.regs;
-	return state->sregs.cs.selector == RING0_CS && state->regs.rip >= ring0_address(ring0_enter) &&
-	       state->regs.rip < ring0_address(ring0_code_end);
+	return is_in_detour(state->sregs.cs.selector, state->regs.rip) || has_taken_stray_step(processor);
 }
 
 void processor_finish(struct processor *processor)
 {
 	replay_advance(processor->page->replayed);
 	const uint32_t reason = processor->run->exit_reason;
-	if (processor_is_entering(processor) || (reason != KVM_EXIT_HLT && reason != KVM_EXIT_INTR))
+	const bool may_owe_step = processor->run->s.regs.events.interrupt.shadow;
+	if (processor_is_entering(processor) || may_owe_step ||
+	    (reason != KVM_EXIT_HLT && reason != KVM_EXIT_INTR))
 		processor->tables_version = 0;
 }
 

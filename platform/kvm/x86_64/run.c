@@ -79,6 +79,9 @@ static enum exit_kind guest_await(struct thread *thread, struct registers *regis
 	if (thread->has_posted) {
 		*registers = thread->posted;
 		*trap = (struct trap){.kind = TRAP_SYSCALL};
+		/* The watcher has given up on it, and would not take the vCPU from a call that blocks. */
+		if (vcpu_is_outside(thread->vcpu))
+			scheduler_release(thread);
 		return EXIT_TRAPPED;
 	}
 
