@@ -30,8 +30,8 @@ static struct {
 	bool lenient;
 	void (*divert)(enum report_level level, const char *message);
 } logs = {
-        .main = {STDERR_FILENO},
-        .debug = {-1},
+        .main = {.fd = STDERR_FILENO},
+        .debug = {.fd = -1},
         .lowest = LEVEL_WARNING,
         .context = "",
 };
