@@ -1,7 +1,6 @@
 #include "gofer/fs/confine.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/mount.h>
 #include <sched.h>
 #include <stdio.h>
@@ -10,33 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/capabilities.h"
 #include "base/filter.h"
 #include "base/landlock.h"
 #include "base/log.h"
 
 extern const struct filter_program gofer_filter[];
-
-struct capabilities {
-	struct __user_cap_header_struct header;
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-};
-
-/* Those below 32, which are all that matter here. */
-static uint32_t capabilities_held(void)
-{
-	struct capabilities capabilities = {.header = {.version = _LINUX_CAPABILITY_VERSION_3}};
-	if (host_call(SYS_capget, &capabilities.header, capabilities.sets) < 0)
-		return 0;
-	return capabilities.sets[0].effective;
-}
-
-static int capabilities_keep(uint32_t wanted)
-{
-	const uint32_t kept = wanted & capabilities_held();
-	const struct capabilities capabilities = {.header = {.version = _LINUX_CAPABILITY_VERSION_3},
-	                                          .sets = {{.effective = kept, .permitted = kept}}};
-	return host_call(SYS_capset, &capabilities.header, capabilities.sets);
-}
 
 /* The Sentry checks permissions, for users that the host does not know: root inside must pass the host's. */
 static uint32_t capabilities_needed(const struct server *server)
@@ -85,7 +63,7 @@ static bool user_namespace_works(const struct server *server)
 
 bool confine_enter_namespaces(struct server *server)
 {
-	if (capabilities_held() & 1U << CAP_SYS_ADMIN)
+	if (host_capabilities_held() & 1U << CAP_SYS_ADMIN)
 		return true;
 	/* In a user namespace root would lose its rights to the files of other users. */
 	if (server->user == 0 || !user_namespace_works(server))
@@ -156,7 +134,7 @@ static void landlock_apply(const struct server *server, bool detached)
 
 static int rights_drop(const struct server *server)
 {
-	TRY(capabilities_keep(capabilities_needed(server)));
+	TRY(host_capabilities_keep(capabilities_needed(server)));
 	TRY(host_call(SYS_prctl, PR_SET_DUMPABLE, 0));
 	const unsigned features = (server->quota.limit_bytes ? GOFER_WITH_DISK_LIMIT : 0) |
 	                          (server->has_true_owners ? GOFER_WITH_TRUE_OWNERS : 0);

@@ -1,11 +1,11 @@
 #include "platform/host/isolate.h"
 
-#include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 
+#include "base/capabilities.h"
 #include "base/filter.h"
 #include "base/host.h"
 #include "base/landlock.h"
@@ -34,9 +34,7 @@ static int root_make_empty(void)
 
 void capabilities_drop(void)
 {
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-	const long result = host_call(SYS_capset, &header, none);
+	const int result = host_capabilities_keep(0);
 	if (result < 0)
 		log_fatal("cannot drop capabilities: %s", error_text(result));
 }

@@ -31,7 +31,7 @@ struct kernel {
 	uint64_t syscall_count;
 	uint64_t last_pid_serial;
 	uint64_t comparison_keys[2]; /* random once kcmp has used them */
-	RB_HEAD(signal_account_tree, signal_account) signal_accounts;
+	RB_HEAD(user_account_tree, user_account) user_accounts;
 
 	struct limit_state limits;
 	struct mm_state mm;

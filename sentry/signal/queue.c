@@ -3,58 +3,17 @@
 #include "base/memory.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/security/cred.h"
+#include "sentry/security/user_account.h"
 #include "sentry/signal/delivery.h"
 
 #define SIGNALS_SYNCHRONOUS                                                                                  \
 	(LX_SIGNAL_BIT(LX_SIGSEGV) | LX_SIGNAL_BIT(LX_SIGBUS) | LX_SIGNAL_BIT(LX_SIGILL) |                   \
 	 LX_SIGNAL_BIT(LX_SIGTRAP) | LX_SIGNAL_BIT(LX_SIGFPE) | LX_SIGNAL_BIT(LX_SIGSYS))
 
-/* It exists while it counts something. */
-struct signal_account {
-	user_id user;
-	uint64_t queued_count;
-	RB_ENTRY(signal_account) link;
-};
-
-static int account_compare(const struct signal_account *a, const struct signal_account *b)
-{
-	return COMPARE(a->user, b->user);
-}
-
-DEFINE_TREE(signal_account_tree, signal_account, link, account_compare)
-
-static struct signal_account *account_find(user_id user)
-{
-	struct signal_account key = {.user = user};
-	return RB_FIND(signal_account_tree, &kernel.signal_accounts, &key);
-}
-
-static struct signal_account *account_charge(user_id user)
-{
-	struct signal_account *account = account_find(user);
-	if (!account) {
-		account = memory_new(struct signal_account);
-		if (!account)
-			return NULL;
-		account->user = user;
-		RB_INSERT(signal_account_tree, &kernel.signal_accounts, account);
-	}
-	account->queued_count++;
-	return account;
-}
-
-static void account_uncharge(struct signal_account *account)
-{
-	if (--account->queued_count > 0)
-		return;
-	RB_REMOVE(signal_account_tree, &kernel.signal_accounts, account);
-	memory_free(account);
-}
-
 uint64_t signals_queued_for_user(const struct task *task)
 {
-	const struct signal_account *account = account_find(task->cred->user.real);
-	return account ? account->queued_count : 0;
+	const struct user_account *account = user_account_find(task->cred->user.real);
+	return account ? account->queued_signals : 0;
 }
 
 static int entry_compare(const struct queued_signal *a, const struct queued_signal *b)
@@ -88,8 +47,11 @@ static struct queued_signal *entry_new(const struct task *receiver, const struct
 	if (!entry)
 		return NULL;
 	entry->info = *info;
-	entry->account = account_charge(receiver->cred->user.real);
-	return entry->account ? TAKE(entry) : NULL;
+	entry->account = user_account_get(receiver->cred->user.real);
+	if (!entry->account)
+		return NULL;
+	entry->account->queued_signals++;
+	return TAKE(entry);
 }
 
 int signal_queue_add(struct signal_queue *queue, const struct task *receiver, const struct lx_siginfo *info)
@@ -120,7 +82,8 @@ static void entry_remove(struct signal_queue *queue, struct queued_signal *entry
 	RB_REMOVE(queued_signal_tree, &queue->by_number, entry);
 	entry->queue = NULL;
 	if (entry->account) {
-		account_uncharge(entry->account);
+		entry->account->queued_signals--;
+		user_account_unref(entry->account);
 		memory_free(entry);
 	}
 }

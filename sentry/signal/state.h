@@ -7,16 +7,16 @@
 #include "base/containers.h"
 #include "sentry/kernel/wait.h"
 
-struct signal_account;
+struct user_account;
 
 /* One pending instance of a signal. A timer embeds its own: see signal_send_queued. */
 struct queued_signal {
 	struct lx_siginfo info;
 	/* Set if the entry is embedded. Called as it is delivered, to amend `info`; must not block. */
 	void (*dequeued)(struct queued_signal *entry, struct lx_siginfo *info);
-	bool is_for_cpu_time;           /* as with signal_for_cpu_time */
-	struct signal_queue *queue;     /* NULL unless pending */
-	struct signal_account *account; /* what it is charged to, if anything */
+	bool is_for_cpu_time;         /* as with signal_for_cpu_time */
+	struct signal_queue *queue;   /* NULL unless pending */
+	struct user_account *account; /* what it is charged to, if anything */
 	uint64_t arrival;
 	TAILQ_ENTRY(queued_signal) link;
 	RB_ENTRY(queued_signal) number_link;

@@ -16,7 +16,6 @@ struct inotify_limits {
 struct notify_state {
 	LIST_HEAD(, notify_mark) marks; /* all of them, for an unmount */
 	uint32_t last_cookie;
-	LIST_HEAD(, inotify_account) inotify_accounts;
 	struct inotify_limits inotify_limits;
 	bool has_inotify_limits;
 };

@@ -8,6 +8,7 @@
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/task.h"
 #include "sentry/mm/copy.h"
+#include "sentry/security/user_account.h"
 #include "sentry/vfs/filesystem.h"
 #include "sentry/vfs/notify_mark.h"
 
@@ -18,13 +19,6 @@
 #define STORED_MASK (LX_IN_ALL_EVENTS | LX_IN_ONESHOT | LX_IN_EXCL_UNLINK)
 /* How fdinfo writes a device number. */
 #define KERNEL_MINOR_BITS 20
-
-struct inotify_account {
-	user_id user;
-	int32_t instances;
-	int32_t watches;
-	LIST_ENTRY(inotify_account) link;
-};
 
 struct event {
 	TAILQ_ENTRY(event) link;
@@ -40,7 +34,7 @@ struct watch {
 };
 
 struct inotify {
-	struct inotify_account *account;
+	struct user_account *account;
 	RB_HEAD(inotify_watch_tree, watch) watches;
 	int32_t last_number;
 	struct wait_queue readers;
@@ -70,31 +64,23 @@ struct inotify_limits *inotify_limits(void)
 	return &state->inotify_limits;
 }
 
-static int account_add_instance(user_id user, struct inotify_account **out)
+static int account_add_instance(user_id user, struct user_account **out)
 {
-	struct inotify_account *account = LIST_FIRST(&kernel.notify.inotify_accounts);
-	while (account && account->user != user)
-		account = LIST_NEXT(account, link);
-	if ((account ? account->instances : 0) >= inotify_limits()->max_user_instances)
+	struct user_account *account = user_account_find(user);
+	if ((account ? account->inotify_instances : 0) >= inotify_limits()->max_user_instances)
 		return -EMFILE;
-	if (!account) {
-		account = memory_new(struct inotify_account);
-		if (!account)
-			return -ENOMEM;
-		account->user = user;
-		LIST_INSERT_HEAD(&kernel.notify.inotify_accounts, account, link);
-	}
-	account->instances++;
+	account = user_account_get(user);
+	if (!account)
+		return -ENOMEM;
+	account->inotify_instances++;
 	*out = account;
 	return 0;
 }
 
-static void account_remove_instance(struct inotify_account *account)
+static void account_remove_instance(struct user_account *account)
 {
-	if (--account->instances > 0)
-		return;
-	LIST_REMOVE(account, link);
-	memory_free(account);
+	account->inotify_instances--;
+	user_account_unref(account);
 }
 
 static size_t event_size(const struct event *event)
@@ -168,7 +154,7 @@ static void event_post(const struct watch *watch, const struct notification *not
 static void watch_free(struct watch *watch)
 {
 	RB_REMOVE(inotify_watch_tree, &watch->inotify->watches, watch);
-	watch->inotify->account->watches--;
+	watch->inotify->account->inotify_watches--;
 	notify_mark_remove(&watch->mark);
 	memory_free(watch);
 }
@@ -213,7 +199,7 @@ static struct watch *watch_by_inode(const struct inotify *inotify, const struct 
 
 static int watch_new(struct inotify *inotify, struct inode *inode, uint32_t mask)
 {
-	if (inotify->account->watches >= inotify_limits()->max_user_watches)
+	if (inotify->account->inotify_watches >= inotify_limits()->max_user_watches)
 		return -ENOSPC;
 	struct watch *watch = memory_new(struct watch);
 	if (!watch)
@@ -232,7 +218,7 @@ static int watch_new(struct inotify *inotify, struct inode *inode, uint32_t mask
 	while (watch_by_number(inotify, inotify->last_number));
 	watch->number = inotify->last_number;
 	RB_INSERT(inotify_watch_tree, &inotify->watches, watch);
-	inotify->account->watches++;
+	inotify->account->inotify_watches++;
 	return watch->number;
 }
 

@@ -3,24 +3,22 @@
 
 #include <stdint.h>
 
-#include "base/containers.h"
 #include "base/error.h"
 
 #define PIPE_DEFAULT_MAX_BYTES (1 << 20)
 #define PIPE_USER_SOFT_PAGES 16384
 
 struct cred;
-struct pipe_account;
+struct user_account;
 
 /* Neither limit holds for CAP_SYS_RESOURCE. */
 struct pipe_limits {
 	int32_t max_bytes; /* fs.pipe-max-size */
-	RB_HEAD(pipe_account_tree, pipe_account) accounts;
 };
 
 /* The pages of capacity that one pipe counts against its maker. */
 struct pipe_quota {
-	struct pipe_account *account;
+	struct user_account *account;
 	uint32_t pages;
 };
 
