@@ -47,7 +47,7 @@ struct audit_record audit_record_begin(struct audit_log *log, const char *event)
 	struct audit_record record = {log,
 	                              writer_over(line_buffer, audit_is_on(log) ? sizeof line_buffer : 0)};
 	char text[64];
-	snprintf(text, sizeof text, "%s{\"version\":%d,\"run\":\"%016" PRIx64 "\"",
+	snprintf(text, sizeof text, "%s" AUDIT_RECORD_START "%d,\"run\":\"%016" PRIx64 "\"",
 	         log->ends_mid_line ? "\n" : "", AUDIT_VERSION, log->run);
 	writer_bytes(&record.line, bytes_of_string(text));
 	time_append(&record);

@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 
 #define AUDIT_VERSION 1
+#define AUDIT_RECORD_START "{\"version\":"
 /* What each writer may add in one run. Then it records that, and all its later records fail. */
 #define AUDIT_MAX_WRITER_BYTES (256 << 20)
 #define AUDIT_MAX_RECORD_BYTES (256 << 10)

@@ -5,6 +5,7 @@
 
 #include "gofer/rpc/start.h"
 #include "launcher/audit/run_log.h"
+#include "launcher/mounts.h"
 #include "launcher/refuse.h"
 #include "launcher/spawn.h"
 #include "launcher/string_pool.h"
@@ -42,19 +43,22 @@ static void options_add(struct command *command, const struct guard_settings *gu
 		COMMAND_ADD(command, GOFER_OPTION_RULE "%c:%s", guard->rules[i].kind, guard->rules[i].path);
 }
 
-static enum gofer_access root_access(const struct mount_description *mount)
+static enum gofer_access root_access(const struct file_gofer_request *request,
+                                     const struct mount_description *mount)
 {
 	if (mount->system)
 		return GOFER_PUBLIC;
 	if (mount->kind == MOUNT_SHARED && !mount->read_only)
 		return GOFER_WRITABLE;
-	return strcmp(mount->host_path, mount->destination) == 0 ? GOFER_PROTECTED : GOFER_READ_ONLY;
+	return mount_covers_own_place(mount, request->mounts, request->mount_count) ? GOFER_PROTECTED
+	                                                                            : GOFER_READ_ONLY;
 }
 
-static void roots_add(struct command *command, const struct mount_description *mount)
+static void roots_add(struct command *command, const struct file_gofer_request *request,
+                      const struct mount_description *mount)
 {
 	if (!mount->layer_path || mount->kind == MOUNT_STAGED)
-		COMMAND_ADD(command, "%c:%s", root_access(mount), mount->host_path);
+		COMMAND_ADD(command, "%c:%s", root_access(request, mount), mount->host_path);
 	if (!mount->layer_path)
 		return;
 	/* A staged home stands for no folder of the host. */
@@ -69,7 +73,7 @@ int file_gofer_start(const struct file_gofer_request *request, pid_t *out)
 	options_add(&command, request->guard);
 	for (uint32_t i = 0; i < request->mount_count; i++)
 		if (mount_is_from_host(&request->mounts[i]))
-			roots_add(&command, &request->mounts[i]);
+			roots_add(&command, request, &request->mounts[i]);
 	if (command.pool.failed)
 		return REFUSE("out of memory");
 

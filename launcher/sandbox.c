@@ -6,6 +6,7 @@
 #include "launcher/processes.h"
 #include "launcher/reception.h"
 #include "launcher/refuse.h"
+#include "launcher/run/explain.h"
 #include "launcher/signals.h"
 
 /* What the Sentry and the Gofer need in order to start. */
@@ -110,6 +111,8 @@ static int sandbox_live(struct description *description, struct reception *recep
 	*out = stand_in.outcome;
 	out->was_stopped = reception->stop_is_asked_for;
 	out->status = sandbox.imposed_status == NO_STATUS ? status : sandbox.imposed_status;
+	if (out->failed_to_boot)
+		out->status = boot_failure_status(out->failure);
 	return 0;
 }
 

@@ -1,6 +1,8 @@
 #include "gofer/fs/guard.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -29,26 +31,55 @@ void guard_start(struct server *server, const struct guard_settings *settings)
 	if (rules_compile(settings, &server->rules) < 0)
 		log_fatal("the hidden and protected paths have more than %d names among them; give fewer",
 		          RULES_MAX_STEPS);
-	for (uint32_t i = 0; i < settings->rule_count; i++) {
-		const char *path = settings->rules[i].path;
-		struct gofer_attributes file;
-		if (path[0] == '/' && attributes_read(server, AT_FDCWD, path, &file) == 0 &&
-		    S_ISREG(file.mode) && file.link_count > 1)
-			server->linked_files[server->linked_count++] = (struct linked_file){
-			        {file.device, file.inode}, place_of_path(&server->rules, path).traits};
-	}
+	linked_files_find(settings, &server->rules, &server->linked_files);
 }
 
-void guard_root_place(const struct server *server, struct node *root)
+static bool path_has_hidden_name(const struct rules *rules, const char *path)
 {
-	const char *path = server->roots[root->root].path;
-	root->place = place_of_path(&server->rules, path);
-	guard_identify(server, &(struct gofer_attributes){.device = root->device, .inode = root->inode},
-	               &root->place);
-	const bool name_is_hidden = S_ISREG(root->type) && root->access != GOFER_PUBLIC &&
-	                            rules_hide_name(&server->rules, strrchr(path, '/') + 1);
-	if (root->place.traits & PLACE_HIDDEN || name_is_hidden)
-		log_fatal("cannot share %s: it is hidden, by --hide or as a file of sentry's own", path);
+	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
+		const int length = (int)strcspn(path, "/");
+		char name[NAME_MAX + 1];
+		snprintf(name, sizeof name, "%.*s", length, path);
+		if (rules_hide_name(rules, name))
+			return true;
+		path += length;
+	}
+	return false;
+}
+
+/* Globs for names apply to a shared file, and beneath each shared folder. */
+static bool root_has_hidden_name(const struct server *server, uint32_t index)
+{
+	const char *path = server->roots[index].path;
+	const struct node *root = &server->nodes[index];
+	if (root->access == GOFER_PUBLIC)
+		return false;
+	if (S_ISREG(root->type) && rules_hide_name(&server->rules, strrchr(path, '/') + 1))
+		return true;
+	for (uint32_t i = 0; i < server->root_count && !server->roots[index].is_layer; i++) {
+		const struct root *outer = &server->roots[i];
+		const size_t length = outer->path[1] ? strlen(outer->path) : 0;
+		if (server->nodes[i].access != GOFER_PUBLIC && !outer->is_layer &&
+		    strncmp(path, outer->path, length) == 0 && path[length] == '/' &&
+		    path_has_hidden_name(&server->rules, path + length))
+			return true;
+	}
+	return false;
+}
+
+void guard_place_roots(struct server *server)
+{
+	for (uint32_t i = 0; i < server->root_count; i++) {
+		const char *path = server->roots[i].path;
+		struct node *root = &server->nodes[i];
+		root->place = place_of_path(&server->rules, path);
+		guard_identify(server,
+		               &(struct gofer_attributes){.device = root->device, .inode = root->inode},
+		               &root->place);
+		if (root->place.traits & PLACE_HIDDEN || root_has_hidden_name(server, i))
+			log_fatal("cannot share %s: it is hidden, by --hide or as a file of sentry's own",
+			          path);
+	}
 }
 
 static bool node_is_in_layer(const struct server *server, const struct node *node)
@@ -80,9 +111,7 @@ static bool repository_is(const struct made_repository *made, const struct gofer
 void guard_identify(const struct server *server, const struct gofer_attributes *attributes,
                     struct place *place)
 {
-	for (uint32_t i = 0; i < server->linked_count; i++)
-		if (identity_is(server->linked_files[i].identity, attributes->device, attributes->inode))
-			place->traits |= server->linked_files[i].traits;
+	place->traits |= linked_file_traits(&server->linked_files, attributes->device, attributes->inode);
 	for (uint64_t i = 0; place->git == GIT_FOLDER && i < MIN(server->made_count, MAX_MADE_REPOSITORIES);
 	     i++)
 		if (repository_is(&server->made_repositories[i], attributes))
@@ -165,7 +194,7 @@ static int entry_examine(const struct server *server, struct entry_name at, bool
 {
 	*out = (struct entry){.at = at, .place = guard_place(server, at.directory, at.name), .mode = S_IFREG};
 	const struct place *place = &out->place;
-	if (!needs_type && !server->linked_count && !place->has_matches && !place->traits &&
+	if (!needs_type && !server->linked_files.count && !place->has_matches && !place->traits &&
 	    place->git == GIT_OUTSIDE)
 		return 0;
 
@@ -200,24 +229,12 @@ static int removal_check(struct server *server, const struct entry *entry)
 	return 0;
 }
 
-/* A bare repository without one of its marks is a plain folder, whose config is neither masked nor protected.
- */
 static int mark_loss_check(struct server *server, struct entry_name at)
 {
 	const bool is_mark = server->rules.protects_git && git_mark_of(at.directory->place.git, at.name);
-	if (!is_mark || node_is_in_layer(server, at.directory) ||
-	    !git_marks_make_repository(git_marks_read(at.directory->fd)))
+	if (!is_mark || node_is_in_layer(server, at.directory) || !git_repository_must_stay(at.directory->fd))
 		return 0;
-	struct gofer_attributes config;
-	const int error = attributes_read(server, at.directory->fd, "config", &config);
-	if (error == -ENOENT)
-		return 0;
-	if (error < 0 || !S_ISREG(config.mode))
-		return verdict_enforce(server, at, VERDICT_GIT);
-	uint8_t *content;
-	const size_t length =
-	        TRY(harmless_content_load(server, (struct entry_name){at.directory, "config"}, &content));
-	return git_config_mask(content, length) ? verdict_enforce(server, at, VERDICT_GIT) : 0;
+	return verdict_enforce(server, at, VERDICT_GIT);
 }
 
 int guard_check_removal(struct server *server, const struct node *directory, const char *name)

@@ -8,8 +8,8 @@
 
 /* Before confinement: compiles the rules, and finds the other names' inodes. Exits on failure. */
 void guard_start(struct server *server, const struct guard_settings *settings);
-/* The same for each root. */
-void guard_root_place(const struct server *server, struct node *root);
+/* Then, once all roots are open. Exits if one is hidden. */
+void guard_place_roots(struct server *server);
 
 /* Of a name, whether or not a file has it. */
 struct place guard_place(const struct server *server, const struct node *directory, const char *name);

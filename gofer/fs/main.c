@@ -112,7 +112,7 @@ static void root_add(const char *argument, const char *layer_of)
 
 	server.roots[root.root] =
 	        (struct root){.path = layer_of ? layer_of : path, .is_layer = layer_of != NULL};
-	guard_root_place(&server, &root);
+
 	server.has_protected_root |= root.access == GOFER_PROTECTED;
 	server.nodes[server.root_count++] = root;
 }
@@ -158,6 +158,7 @@ int main(int argc, char **argv)
 
 	const bool may_mount = confine_enter_namespaces(&server);
 	roots_add(roots);
+	guard_place_roots(&server);
 	if (chdir("/proc/self/fd") < 0)
 		log_fatal("the file Gofer needs /proc to be mounted: %s", error_text(-errno));
 	server.roots_detached = may_mount && confine_detach_roots(&server);

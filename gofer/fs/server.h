@@ -7,6 +7,7 @@
 #include "gofer/fs/quota.h"
 #include "gofer/rpc/reply.h"
 #include "gofer/rpc/start.h"
+#include "gofer/rules/linked.h"
 #include "gofer/rules/place.h"
 
 #define WATCH_BUCKETS 1024
@@ -73,12 +74,7 @@ struct server {
 	struct audit_log log;
 	struct audit_log kernel_log;
 	struct quota quota;
-	/* The rules' files that have other names too. */
-	uint32_t linked_count;
-	struct linked_file {
-		struct identity identity;
-		uint8_t traits;
-	} linked_files[GUARD_MAX_RULES];
+	struct linked_files linked_files;
 	uint64_t made_count;
 	struct made_repository {
 		struct identity identity;

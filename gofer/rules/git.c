@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "base/host.h"
+#include "gofer/rules/git_config.h"
 
 #define SAMPLE_SUFFIX ".sample"
 
@@ -99,4 +100,22 @@ unsigned git_marks_read(int folder_fd)
 			marks |= 1U << i;
 	}
 	return marks;
+}
+
+bool git_repository_must_stay(int folder_fd)
+{
+	if (!git_marks_make_repository(git_marks_read(folder_fd)))
+		return false;
+	struct statx status;
+	const int error = host_call(SYS_statx, folder_fd, "config", AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+	                            STATX_TYPE, &status);
+	if (error < 0 || !S_ISREG(status.stx_mode))
+		return error != -ENOENT;
+
+	OWNED(host_fd) config = {
+	        host_call(SYS_openat, folder_fd, "config", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+	uint8_t *text;
+	const long length = git_config_load(config.number, &text);
+	return length < 0 || !git_config_is_harmless((struct bytes){text, length}) ||
+	       git_config_mask(text, length);
 }

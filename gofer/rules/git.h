@@ -41,3 +41,9 @@ unsigned git_mark_of(enum git_part folder, const char *name);
 bool git_marks_make_repository(unsigned marks);
 /* Looks at the host. What cannot be examined counts as present. */
 unsigned git_marks_read(int folder_fd);
+
+/*
+ * Whether the host's folder is a repository that must keep its marks. Without one it is a plain folder, whose
+ * config is neither masked nor protected.
+ */
+bool git_repository_must_stay(int folder_fd);

@@ -8,7 +8,6 @@
 #include "base/math.h"
 #include "base/text.h"
 
-#define RECORD_START "{\"version\":"
 #define SHELL_WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
 
 /* An event that is not here may be a later release's, and is passed over. */
@@ -150,8 +149,8 @@ int digest_add_line(struct digest *digest, struct bytes line)
 	while (line.length && (line.data[line.length - 1] == '\n' || line.data[line.length - 1] == '\r'))
 		line.length--;
 	while (line.length) {
-		const uint8_t *next =
-		        memmem(line.data + 1, line.length - 1, RECORD_START, strlen(RECORD_START));
+		const uint8_t *next = memmem(line.data + 1, line.length - 1, AUDIT_RECORD_START,
+		                             strlen(AUDIT_RECORD_START));
 		const size_t length = next ? (size_t)(next - line.data) : line.length;
 		TRY(piece_add(digest, (struct bytes){line.data, length}));
 		line = (struct bytes){line.data + length, line.length - length};

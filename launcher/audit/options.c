@@ -7,13 +7,15 @@
 
 #include "base/containers.h"
 #include "base/host.h"
+#include "base/log.h"
 #include "base/math.h"
 #include "base/text.h"
 #include "launcher/audit/run_log.h"
+#include "launcher/mounts.h"
 #include "launcher/options/draft.h"
 #include "launcher/paths.h"
+#include "launcher/run/layout.h"
 
-#define RECORD_START "{\"version\":"
 /* The first exec record has the whole command. */
 #define MAX_COMMAND_BYTES 16384
 
@@ -48,10 +50,10 @@ static int existing_file_check(const struct option_use *use, const char *path)
 	if (file_is_standard_stream(&file))
 		return OPTION_REFUSE(use, "it is the command's own input or output; name another file");
 
-	char start[sizeof RECORD_START - 1];
+	char start[sizeof AUDIT_RECORD_START - 1];
 	OWNED(host_fd) reader = {open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
 	const ssize_t length = read(reader.number, start, sizeof start);
-	if (length > 0 && memcmp(start, RECORD_START, length) != 0)
+	if (length > 0 && memcmp(start, AUDIT_RECORD_START, length) != 0)
 		return OPTION_REFUSE(use, "it exists and is not an audit log; name another file");
 	return 0;
 }
@@ -79,9 +81,7 @@ static bool folder_is_shared_writable(const struct draft *draft)
 	const struct container_description *container = &draft->description->container;
 	for (uint32_t i = 0; draft->current_folder && i < container->mount_count; i++) {
 		const struct mount_description *mount = &container->mounts[i];
-		const bool is_writable =
-		        mount->kind == MOUNT_STAGED || (mount->kind == MOUNT_SHARED && !mount->read_only);
-		if (is_writable && strcmp(mount->host_path, draft->current_folder) == 0)
+		if (mount_takes_writes(mount) && strcmp(mount->host_path, draft->current_folder) == 0)
 			return true;
 	}
 	return false;
@@ -106,18 +106,6 @@ static int start_record(const struct draft *draft)
 	return audit_record_finish(&record);
 }
 
-/* The host path that a --ro, --rw or --overlay shares, or NULL. */
-static const char *shared_path_of(const struct option_use *use)
-{
-	if (!use->option->value_form || strcmp(use->option->value_form, "PATH[:DEST]") != 0)
-		return NULL;
-	const char *destination = access(use->value, F_OK) == 0 ? NULL : strrchr(use->value, ':');
-	const int length = (int)(destination ? (size_t)(destination - use->value) : strlen(use->value));
-	const char *path;
-	const char *given = string_pool_printf(use->pool, "%.*s", length, use->value);
-	return path_resolve_on_host(use->pool, given, &path) == 0 ? path : NULL;
-}
-
 /* A variable's value may be a credential, and a log is passed around. */
 static const char *value_to_record(const struct option_use *use)
 {
@@ -126,14 +114,14 @@ static const char *value_to_record(const struct option_use *use)
 	              : use->value;
 }
 
-static int options_record(const struct option_uses *uses)
+static int options_record(const struct draft *draft)
 {
-	for (uint32_t i = 0; i < uses->count; i++) {
-		const struct option_use *use = &uses->each[i];
+	for (uint32_t i = 0; i < draft->uses->count; i++) {
+		const struct option_use *use = &draft->uses->each[i];
 		struct audit_record record = audit_record_begin(run_log(), "option");
 		audit_record_text(&record, "name", use->option->name);
 		audit_record_text(&record, "value", value_to_record(use));
-		audit_record_text(&record, "path", shared_path_of(use));
+		audit_record_text(&record, "path", layout_shared_host_path(draft, use));
 		TRY(audit_record_finish(&record));
 	}
 	return 0;
@@ -143,7 +131,7 @@ static int log_start(const struct draft *draft, const char *path)
 {
 	TRY(log_open(path));
 	TRY(start_record(draft));
-	return options_record(draft->uses);
+	return options_record(draft);
 }
 
 static int audit_finish(void *settings, struct draft *draft)
@@ -168,10 +156,20 @@ static int audit_finish(void *settings, struct draft *draft)
 	return error < 0 ? OPTION_REFUSE(use, "cannot write %s: %s", route.end, error_text(error)) : 0;
 }
 
+/* A later group may refuse the run after the log has begun. */
+static void audit_cleanup(UNUSED void *settings)
+{
+	run_log_exit(EXIT_OWN_FAILURE);
+}
+
 static const struct option options[] = {
         {"audit", "FILE", "append a record of what the sandbox does to FILE, as JSON Lines", audit_apply,
          .is_path = true},
 };
 
-const struct option_group audit_options = {"Records", options, ARRAY_SIZE(options),
-                                           sizeof(struct audit_settings), .finish = audit_finish};
+const struct option_group audit_options = {"Records",
+                                           options,
+                                           ARRAY_SIZE(options),
+                                           sizeof(struct audit_settings),
+                                           .finish = audit_finish,
+                                           .cleanup = audit_cleanup};

@@ -45,6 +45,7 @@ void run_log_exit(int status)
 	audit_record_number(&record, "peak_process_bytes", usage.ru_maxrss * KIB);
 	audit_record_number(&record, "written_bytes", usage.ru_oublock * SECTOR_BYTES);
 	const int error = audit_record_finish(&record);
+	launcher_log.run = 0;
 	if (error < 0)
 		log_line("the audit log is incomplete, and what it could not take was refused: %s",
 		         error_text(error));

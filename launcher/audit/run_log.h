@@ -13,5 +13,6 @@ struct audit_log *run_log(void);
 /* Takes over a descriptor that appends to the log. */
 void run_log_begin(int fd);
 
-/* The last record. Call it once the sandbox's processes are reaped, so that their usage is counted. */
+/* Ends the log, unless it has ended. Call it once the sandbox's processes are reaped, so that their usage
+ * counts. */
 void run_log_exit(int status);

@@ -11,6 +11,9 @@
 #include "launcher/paths.h"
 #include "launcher/policy/policy.h"
 
+/* For each key, so that no flood of denials makes the policy too large to be read. */
+#define MAX_COMMENT_BYTES (POLICY_MAX_BYTES / 8)
+
 struct drafting {
 	const struct digest *digest;
 	struct string_pool pool;
@@ -202,9 +205,14 @@ static void quoted_append(struct text *out, const char *string)
 
 static void comments_write(const struct drafting *drafting, const char *key, struct text *out)
 {
+	const size_t start = out->length;
 	for (const struct tally_entry *comment = drafting->comments.first; comment; comment = comment->next) {
 		if (strcmp(comment->parts[0], key) != 0)
 			continue;
+		if (out->length - start > MAX_COMMENT_BYTES) {
+			text_printf(out, "# and more; 'sentry log' lists them all\n");
+			return;
+		}
 		text_printf(out, "%s", key[0] ? "  # - " : "# ");
 		quoted_append(out, comment->parts[1]);
 		text_printf(out, "  # ");

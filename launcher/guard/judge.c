@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "base/memory.h"
 #include "gofer/rules/git_config.h"
+#include "gofer/rules/linked.h"
 #include "gofer/rules/place.h"
 #include "launcher/guard/repository.h"
 #include "launcher/refuse.h"
@@ -17,6 +18,7 @@ struct judge {
 	struct string_pool pool;
 	struct guard_settings settings;
 	struct rules rules;
+	struct linked_files linked_files;
 	void *marked_folders; /* a tsearch tree of struct marked_folder */
 	const char *folder;   /* the last one judged, and its place */
 	struct place folder_place;
@@ -56,6 +58,7 @@ int judge_new(const struct guard_settings *settings, const char *const *folders,
 	if (rules_compile(&judge->settings, &judge->rules) < 0)
 		return REFUSE("the hidden and protected paths have more than %d names among them",
 		              RULES_MAX_STEPS);
+	linked_files_find(&judge->settings, &judge->rules, &judge->linked_files);
 	*out = TAKE(judge);
 	return 0;
 }
@@ -156,12 +159,25 @@ static bool mark_completes_repository(struct judge *judge, const struct descent 
 	return false;
 }
 
-static enum verdict descent_judge(struct judge *judge, const struct descent *descent,
+/* Its config counts too, since a patch that removes it would show its credentials. */
+static bool removal_unmakes_repository(const struct judge *judge, const struct descent *descent)
+{
+	const bool is_bare_config =
+	        descent->place.git == GIT_CONFIG && git_part_needs_marks(descent->parent_part, descent->name);
+	return judge->rules.protects_git &&
+	       (is_bare_config || git_mark_of(descent->parent_part, descent->name)) &&
+	       git_repository_must_stay(descent->parent.number);
+}
+
+static enum verdict descent_judge(struct judge *judge, struct descent *descent,
                                   const struct judged_change *change)
 {
 	struct stat host = {0};
 	if (descent->file.number >= 0 && fstat(descent->file.number, &host) < 0)
 		return VERDICT_SEALED;
+	descent->place.traits |= linked_file_traits(&judge->linked_files, host.st_dev, host.st_ino);
+	if (!change->mode && host.st_mode && removal_unmakes_repository(judge, descent))
+		return VERDICT_GIT;
 	if (!change->mode)
 		return host.st_mode ? removal_judge(descent, host.st_mode) : VERDICT_ALLOWED;
 	if (S_ISDIR(host.st_mode) && S_ISDIR(change->mode))

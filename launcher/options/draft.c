@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "launcher/mounts.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 
@@ -38,8 +39,7 @@ static const struct mount_description *mount_holding(const struct description *d
 {
 	for (uint32_t i = description->container.mount_count; i-- > 0;) {
 		const struct mount_description *mount = &description->container.mounts[i];
-		const bool is_writable = mount->kind == MOUNT_SHARED && !mount->read_only;
-		if (mount_is_from_host(mount) && (is_writable || !only_writable) &&
+		if (mount_is_from_host(mount) && (mount_takes_writes(mount) || !only_writable) &&
 		    path_is_within(host_path, mount->host_path))
 			return mount;
 	}

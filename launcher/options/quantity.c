@@ -1,14 +1,12 @@
 #include "launcher/options/quantity.h"
+#include "base/math.h"
 
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
-#define KIB (1ULL << 10)
-#define MIB (1ULL << 20)
-#define GIB (1ULL << 30)
-#define TIB (1ULL << 40)
+#define TIB (1024 * GIB)
 #define MILLISECOND 1000000ULL
 #define SECOND (1000 * MILLISECOND)
 #define MINUTE (60 * SECOND)

@@ -12,6 +12,7 @@
 struct workspace {
 	const char *folders[WORKSPACE_MAX_FOLDERS]; /* absolute and free of links; one may be a file */
 	uint32_t count;
+	uint32_t writable_count; /* the first ones; a current folder that a flag makes read-only follows */
 };
 
 /* Where a host path leads. */

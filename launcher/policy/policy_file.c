@@ -12,12 +12,14 @@
 
 int policy_file_check_place(const struct option_use *policy, const struct workspace *workspace)
 {
+	struct workspace writable = *workspace;
+	writable.count = workspace->writable_count;
 	struct path_route route;
-	const int error = workspace_route(workspace, policy->pool, policy->value, &route);
+	const int error = workspace_route(&writable, policy->pool, policy->value, &route);
 	if (error < 0)
 		return OPTION_REFUSE(policy, "%s; give a path that you can reach", error_text(error));
 
-	const char *folder = workspace_folder_holding(workspace, route.link ? route.link : route.end);
+	const char *folder = workspace_folder_holding(&writable, route.link ? route.link : route.end);
 	if (folder)
 		return OPTION_REFUSE(policy,
 		                     "it %s in the writable mount %s, whose contents are not trusted; "

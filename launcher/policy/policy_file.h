@@ -7,7 +7,7 @@
 
 /* `policy` is the use of --policy. Each explains a failure on stderr. */
 
-/* Refuses a policy that lies in the workspace, or is reached through a link there. */
+/* Refuses a policy that lies in a writable part of the workspace, or is reached through a link there. */
 MUST_CHECK int policy_file_check_place(const struct option_use *policy, const struct workspace *workspace);
 /* Adds the policy's options to `uses`. `resolved` is set only for a regular file, and not for a pipe. */
 MUST_CHECK int policy_file_read(const struct option_use *policy, struct option_uses *uses,

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "launcher/host_file.h"
+#include "launcher/mounts.h"
 #include "launcher/paths.h"
 #include "sentry/boot/command_search.h"
 
@@ -14,10 +15,7 @@
 /* The mount that shows a host path at that same path inside, or NULL. */
 static const struct mount_description *mount_showing(const struct description *description, const char *path)
 {
-	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < description->container.mount_count; i++)
-		if (path_is_within(path, description->container.mounts[i].destination))
-			nearest = &description->container.mounts[i];
+	const struct mount_description *nearest = mount_nearest(&description->container, path);
 	if (!nearest || nearest->kind == MOUNT_SYMLINK)
 		return nearest;
 	return mount_is_from_host(nearest) && strcmp(nearest->destination, "/") != 0 ? nearest : NULL;
@@ -67,7 +65,7 @@ static const char *command_on_host(struct string_pool *pool, const struct descri
 	return NULL;
 }
 
-static int missing_command_explain(struct string_pool *pool, const struct description *description)
+static void missing_command_explain(struct string_pool *pool, const struct description *description)
 {
 	const char *command = description->process.arguments.strings[0];
 	const char *file = command_on_host(pool, description);
@@ -86,7 +84,6 @@ static int missing_command_explain(struct string_pool *pool, const struct descri
 		         command[0] == '/' ? "the sandbox's root" : description->process.working_folder);
 	else
 		log_line("%s: command not found; check its name, or give its path", command);
-	return EXIT_NOT_FOUND;
 }
 
 /* The program that a script names after "#!", or NULL. */
@@ -101,7 +98,7 @@ static const char *interpreter_of(struct string_pool *pool, const char *file)
 	return string_pool_printf(pool, "%.*s", (int)strcspn(name, " \t\n"), name);
 }
 
-static int missing_interpreter_explain(struct string_pool *pool, const struct description *description)
+static void missing_interpreter_explain(struct string_pool *pool, const struct description *description)
 {
 	const char *command = description->process.arguments.strings[0];
 	const char *file = command_on_host(pool, description);
@@ -119,10 +116,9 @@ static int missing_interpreter_explain(struct string_pool *pool, const struct de
 		log_line("%s: the loader or interpreter that it needs is not in the sandbox; share that with "
 		         "--ro",
 		         command);
-	return EXIT_NOT_FOUND;
 }
 
-static int failed_command_explain(const struct description *description, int error)
+static void failed_command_explain(const struct description *description, int error)
 {
 	const char *command = description->process.arguments.strings[0];
 	const char *fix =
@@ -132,10 +128,9 @@ static int failed_command_explain(const struct description *description, int err
 	if (error == -EACCES && description->denied_programs.count > 0)
 		fix = "; it must be an executable file that --deny-exec does not match";
 	log_line("%s: cannot execute: %s%s", command, error_text(error), fix);
-	return EXIT_CANNOT_EXECUTE;
 }
 
-static int folder_failure_explain(const char *folder, int error)
+static void folder_failure_explain(const char *folder, int error)
 {
 	if (error == -ENOENT && access(folder, F_OK) == 0)
 		log_line("cannot start in %s: it is not shared; add --ro %s or --rw %s", folder, folder,
@@ -143,10 +138,9 @@ static int folder_failure_explain(const char *folder, int error)
 	else
 		log_line("cannot start in %s: %s; give --workdir a folder that the sandbox's user can enter",
 		         folder, error_text(error));
-	return EXIT_OWN_FAILURE;
 }
 
-static int mount_failure_explain(const struct mount_description *mount, int error)
+static void mount_failure_explain(const struct mount_description *mount, int error)
 {
 	const char *fix = "choose another destination";
 	if (error == -EROFS)
@@ -156,23 +150,28 @@ static int mount_failure_explain(const struct mount_description *mount, int erro
 	else if (error == -EACCES)
 		fix = "check the permissions of it and of what is mounted there";
 	log_line("cannot mount at %s: %s; %s", mount->destination, error_text(error), fix);
-	return EXIT_OWN_FAILURE;
 }
 
-int boot_failure_explain(const struct description *description, struct control_message failure)
+void boot_failure_explain(const struct description *description, struct control_message failure)
 {
 	OWNED(string_pool) pool = {0};
 	if (failure.kind == CONTROL_COMMAND_MISSING)
-		return missing_command_explain(&pool, description);
-	if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
-		return missing_interpreter_explain(&pool, description);
-	if (failure.kind == CONTROL_COMMAND_FAILED)
-		return failed_command_explain(description, failure.error);
-	if (failure.kind == CONTROL_FOLDER_FAILED)
-		return folder_failure_explain(description->process.working_folder, failure.error);
-	if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->container.mount_count)
-		return mount_failure_explain(&description->container.mounts[failure.subject], failure.error);
+		missing_command_explain(&pool, description);
+	else if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
+		missing_interpreter_explain(&pool, description);
+	else if (failure.kind == CONTROL_COMMAND_FAILED)
+		failed_command_explain(description, failure.error);
+	else if (failure.kind == CONTROL_FOLDER_FAILED)
+		folder_failure_explain(description->process.working_folder, failure.error);
+	else if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->container.mount_count)
+		mount_failure_explain(&description->container.mounts[failure.subject], failure.error);
+	else
+		log_line("the kernel failed to start, and its report makes no sense");
+}
 
-	log_line("the kernel failed to start, and its report makes no sense");
-	return EXIT_OWN_FAILURE;
+int boot_failure_status(struct control_message failure)
+{
+	if (failure.kind == CONTROL_COMMAND_FAILED)
+		return failure.error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+	return failure.kind == CONTROL_COMMAND_MISSING ? EXIT_NOT_FOUND : EXIT_OWN_FAILURE;
 }

@@ -5,5 +5,7 @@
 #include "sentry/boot/control.h"
 #include "sentry/boot/description.h"
 
-/* Prints one line, and returns the exit status. */
-int boot_failure_explain(const struct description *description, struct control_message failure);
+/* The exit status, as a shell would give it. */
+int boot_failure_status(struct control_message failure);
+/* Prints one line. */
+void boot_failure_explain(const struct description *description, struct control_message failure);

@@ -8,6 +8,7 @@
 
 #include "base/containers.h"
 #include "base/memory.h"
+#include "launcher/mounts.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 
@@ -216,12 +217,35 @@ static struct shared_path shared_path_split(const struct draft *draft, const cha
 	return (struct shared_path){value, path_normalise(draft->pool, base, value)};
 }
 
+const char *layout_shared_host_path(const struct draft *draft, const struct option_use *use)
+{
+	const char *host_path = NULL;
+	if (use->option->value_form && strcmp(use->option->value_form, RUN_SHARE_FORM) == 0)
+		IGNORE(path_resolve_on_host(draft->pool, shared_path_split(draft, use->value).path,
+		                            &host_path));
+	return host_path;
+}
+
+/* Wherever it led, the link would choose what is writable, and what counts as the workspace. */
+static int writable_path_check(const struct draft *draft, const struct option_use *use, const char *path)
+{
+	struct path_route route;
+	if (workspace_route(&draft->workspace, draft->pool, path, &route) < 0 || !route.link)
+		return 0;
+	return OPTION_REFUSE(
+	        use,
+	        "%s is a symbolic link in the workspace, and leads to %s; if you mean that path, name it",
+	        route.link, route.end);
+}
+
 static int shared_option_add(struct draft *draft, const struct option_use *use)
 {
 	const struct shared_path shared = shared_path_split(draft, use->value);
 	if (!shared.path[0])
-		return OPTION_REFUSE(use, "the host path is empty; use PATH[:DEST]");
+		return OPTION_REFUSE(use, "the host path is empty; use " RUN_SHARE_FORM);
 
+	if (use->option->tag == MOUNT_FLAG_RW)
+		TRY(writable_path_check(draft, use, shared.path));
 	struct mount_description mount = {.kind = use->option->tag == MOUNT_FLAG_OVERLAY ? MOUNT_OVERLAY
 	                                                                                 : MOUNT_SHARED,
 	                                  .read_only = use->option->tag == MOUNT_FLAG_RO};
@@ -245,11 +269,8 @@ static int tmpfs_option_add(const struct layout *layout, const struct option_use
 /* Whether an option brought the current folder in at its own path. */
 static bool current_folder_is_visible(const struct draft *draft)
 {
-	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < draft->description->container.mount_count; i++)
-		if (path_is_within(draft->current_folder,
-		                   draft->description->container.mounts[i].destination))
-			nearest = &draft->description->container.mounts[i];
+	const struct mount_description *nearest =
+	        mount_nearest(&draft->description->container, draft->current_folder);
 	return nearest && mount_is_from_host(nearest) && !nearest->system &&
 	       strcmp(nearest->host_path, nearest->destination) == 0;
 }
@@ -276,20 +297,23 @@ void layout_find_workspace(const struct run_settings *settings, struct draft *dr
 	struct workspace *workspace = &draft->workspace;
 	workspace->count = 0;
 
-	bool holds_current_folder = !reason_not_to_share(draft);
+	bool current_folder_is_writable = true;
 	for (uint32_t i = 0; i < settings->mount_count; i++) {
 		const struct option_use *use = settings->mounts[i];
 		const struct shared_path shared = shared_path_split(draft, use->value);
-		if (holds_current_folder && !use->is_from_policy &&
+		if (draft->current_folder && !use->is_from_policy &&
 		    strcmp(shared.destination, draft->current_folder) == 0)
-			holds_current_folder = false;
+			current_folder_is_writable = false;
 		if (use->option->tag == MOUNT_FLAG_RW &&
 		    path_resolve_on_host(draft->pool, shared.path, &workspace->folders[workspace->count]) ==
 		            0)
 			workspace->count++;
 	}
-	if (holds_current_folder)
-		workspace->folders[workspace->count++] = draft->current_folder;
+	workspace->writable_count = workspace->count;
+	if (reason_not_to_share(draft))
+		return;
+	workspace->folders[workspace->count++] = draft->current_folder;
+	workspace->writable_count += current_folder_is_writable;
 }
 
 int layout_build(const struct run_settings *settings, struct account user, struct draft *draft)

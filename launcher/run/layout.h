@@ -8,10 +8,14 @@
 const char *layout_choose_home(struct string_pool *pool, const char *wanted, struct account user);
 
 /*
- * Sets the draft's current folder and its workspace: what is shared writable, or would be but for the policy,
- * which must not be able to vouch for itself.
+ * Sets the draft's current folder and its workspace. Only a flag makes the current folder count as read-only,
+ * since a policy must not be able to vouch for itself.
  */
 void layout_find_workspace(const struct run_settings *settings, struct draft *draft);
+
+/* The host path that a use of --ro, --rw or --overlay shares. NULL for another option, or if it is missing.
+ */
+const char *layout_shared_host_path(const struct draft *draft, const struct option_use *use);
 
 /* Each explains a failure on stderr. */
 

@@ -5,6 +5,7 @@
 
 #define RUN_MAX_MOUNT_OPTIONS 200
 #define RUN_MAX_VARIABLE_OPTIONS 4096
+#define RUN_SHARE_FORM "PATH[:DEST]"
 
 /* The tag of a mount's option. */
 enum mount_flag {

@@ -1,6 +1,7 @@
 #include "launcher/run/request.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "launcher/options/groups.h"
@@ -74,6 +75,23 @@ static int paths_check(const struct request *request)
 	return 0;
 }
 
+/* The caller's soft limit on file sizes is for the workload, and not for a stage's record or the audit log.
+ */
+static int groups_finish(struct request *request)
+{
+	struct rlimit file_size = {0};
+	const bool is_raised =
+	        getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < file_size.rlim_max &&
+	        setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_size.rlim_max, file_size.rlim_max}) == 0;
+	int error = 0;
+	for (size_t i = 0; error >= 0 && option_groups[i]; i++)
+		if (option_groups[i]->finish)
+			error = option_groups[i]->finish(request->settings[i], &request->draft);
+	if (is_raised)
+		setrlimit(RLIMIT_FSIZE, &file_size);
+	return error;
+}
+
 int request_read(struct request *request, char **words)
 {
 	request->draft = (struct draft){.pool = &request->pool,
@@ -99,9 +117,7 @@ int request_read(struct request *request, char **words)
 		TRY(policy_file_check_place(policy, &request->draft.workspace));
 	TRY(paths_check(request));
 
-	for (size_t i = 0; option_groups[i]; i++)
-		if (option_groups[i]->finish)
-			TRY(option_groups[i]->finish(request->settings[i], &request->draft));
+	TRY(groups_finish(request));
 	return request->pool.failed ? REFUSE("out of memory") : 0;
 }
 

@@ -17,6 +17,7 @@ int run_main(char **arguments)
 	struct sandbox_outcome outcome;
 	if (sandbox_run(&request.description, &outcome) < 0)
 		return EXIT_OWN_FAILURE;
-	return outcome.failed_to_boot ? boot_failure_explain(&request.description, outcome.failure)
-	                              : outcome.status;
+	if (outcome.failed_to_boot)
+		boot_failure_explain(&request.description, outcome.failure);
+	return outcome.status;
 }

@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "launcher/host_file.h"
+#include "launcher/mounts.h"
 #include "launcher/options/draft.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
@@ -158,10 +159,7 @@ static int search_path_extend(struct draft *draft, const char *folder)
 /* Whether a mount shows the place already, and either was asked for there or takes writes. */
 static bool place_is_settled(const struct draft *draft, const char *place, const char *host_path)
 {
-	const struct mount_description *nearest = NULL;
-	for (uint32_t i = 0; i < draft->description->container.mount_count; i++)
-		if (path_is_within(place, draft->description->container.mounts[i].destination))
-			nearest = &draft->description->container.mounts[i];
+	const struct mount_description *nearest = mount_nearest(&draft->description->container, place);
 	return nearest &&
 	       (strcmp(nearest->destination, place) == 0 ||
 	        (mount_is_from_host(nearest) && !nearest->read_only &&

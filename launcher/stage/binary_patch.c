@@ -22,13 +22,6 @@ static const char digits[] =
 static uint8_t piece[PIECE_BYTES];
 static uint8_t line[LINE_BYTES];
 
-static int64_t size_of(int fd)
-{
-	struct stat status;
-	TRY(disk_examine(fd, "", &status));
-	return status.st_size;
-}
-
 static long piece_read(int fd, int64_t offset, int64_t size)
 {
 	if (offset == size)
@@ -44,7 +37,7 @@ int binary_patch_name_object(int fd, char name[OBJECT_NAME_BYTES])
 		snprintf(name, OBJECT_NAME_BYTES, "%0*d", OBJECT_NAME_BYTES - 1, 0);
 		return 0;
 	}
-	const int64_t size = TRY(size_of(fd));
+	const int64_t size = TRY(disk_size(fd));
 	char header[sizeof "blob -9223372036854775808"];
 	snprintf(header, sizeof header, "blob %" PRId64, size);
 	SHA1_CTX digest;
@@ -98,7 +91,7 @@ static int lines_print(struct printer *printer, z_stream *stream, int fd, int64_
 
 int binary_patch_print_literal(struct printer *printer, int fd)
 {
-	const int64_t size = TRY(size_of(fd));
+	const int64_t size = TRY(disk_size(fd));
 	z_stream stream = {0};
 	if (deflateInit(&stream, Z_BEST_SPEED) != Z_OK)
 		return -ENOMEM;

@@ -1,4 +1,5 @@
 /* The subcommands for stages. */
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -81,6 +82,8 @@ static int locked_main(char **words, const char *synopsis, enum store_access acc
 	if (line.wants_help)
 		return usage_print();
 
+	/* The limit on a file's size is to be an error, after which the host is as it was. */
+	signal(SIGXFSZ, SIG_IGN);
 	OWNED(store) *store = NULL;
 	int error = store_open(line.operands[0], access, &store);
 	if (error == 0)

@@ -15,13 +15,6 @@ static uint8_t blocks[2][BLOCK_BYTES];
 _Static_assert(BLOCK_BYTES >= XATTR_SIZE_MAX, "one also holds an attribute");
 _Static_assert(BLOCK_BYTES >= XATTR_LIST_MAX, "the other holds their names");
 
-static int64_t size_of(int fd)
-{
-	struct stat status;
-	TRY(disk_examine(fd, "", &status));
-	return status.st_size;
-}
-
 /* The first offset from `offset` on that may hold data, or `size`. */
 static int64_t data_find(int fd, int64_t offset, int64_t size)
 {
@@ -31,8 +24,8 @@ static int64_t data_find(int fd, int64_t offset, int64_t size)
 
 int content_compare(int one, int other)
 {
-	const int64_t size = TRY(size_of(one));
-	if (size != TRY(size_of(other)))
+	const int64_t size = TRY(disk_size(one));
+	if (size != TRY(disk_size(other)))
 		return false;
 	for (int64_t offset = 0; offset < size;) {
 		const int64_t data = data_find(one, offset, size);
@@ -75,7 +68,7 @@ static int xattrs_copy(int from, int to)
 
 int content_duplicate(int from, int to)
 {
-	const int64_t size = TRY(size_of(from));
+	const int64_t size = TRY(disk_size(from));
 	int64_t end = 0;
 	for (int64_t offset; end < size && (offset = data_find(from, end, size)) < size;) {
 		const long length = TRY(host_call(SYS_pread64, from, blocks[0], BLOCK_BYTES, offset));

@@ -73,6 +73,13 @@ int disk_examine(int folder, const char *name, struct stat *out)
 	return error == -ENOENT ? 0 : error;
 }
 
+int64_t disk_size(int fd)
+{
+	struct stat status;
+	TRY(disk_examine(fd, "", &status));
+	return status.st_size;
+}
+
 int disk_read_link(int folder, const char *name, char target[PATH_MAX])
 {
 	const long length = TRY(host_call(SYS_readlinkat, folder, name, target, PATH_MAX));
@@ -141,9 +148,7 @@ void disk_bytes_cleanup(struct disk_bytes *bytes)
 
 int disk_read_all(int fd, size_t max_bytes, struct disk_bytes *out)
 {
-	struct stat status;
-	TRY(disk_examine(fd, "", &status));
-	const size_t size = status.st_size;
+	const size_t size = TRY(disk_size(fd));
 	if (size > max_bytes)
 		return -EFBIG;
 	SCOPED uint8_t *data = memory_alloc_uninitialised(size + 1);

@@ -27,6 +27,8 @@ bool disk_error_is_absence(int error);
 /* A missing file has the mode 0, as has any in a negative `folder`. The name "" is the descriptor's own file.
  */
 MUST_CHECK int disk_examine(int folder, const char *name, struct stat *out);
+/* 0 for a negative `fd`. */
+MUST_CHECK int64_t disk_size(int fd);
 MUST_CHECK int disk_read_link(int folder, const char *name, char target[PATH_MAX]);
 MUST_CHECK int disk_set_mode(int folder, const char *name, uint32_t mode);
 /* Whether the caller must add these owner's permissions to a file of its own before it has them. */

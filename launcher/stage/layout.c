@@ -1,6 +1,7 @@
 #include "launcher/stage/layout.h"
 
 #include "gofer/rpc/layer.h"
+#include "launcher/mounts.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "launcher/stage/baseline.h"
@@ -195,10 +196,11 @@ static int rules_keep(struct store *store, const struct guard_settings *rules)
 static int read_only_shares_seal(const struct store *store, struct description *description)
 {
 	const struct stage_record *record = &store->record;
-	for (uint32_t i = 0; i < description->container.mount_count; i++) {
-		const struct mount_description *mount = &description->container.mounts[i];
-		if (!mount_is_from_host(mount) || (mount->layer_path && !mount->read_only) ||
-		    strcmp(mount->host_path, mount->destination) != 0)
+	const struct container_description *container = &description->container;
+	for (uint32_t i = 0; i < container->mount_count; i++) {
+		const struct mount_description *mount = &container->mounts[i];
+		if (!mount_is_from_host(mount) || mount_takes_writes(mount) ||
+		    !mount_covers_own_place(mount, container->mounts, container->mount_count))
 			continue;
 		bool is_within = false;
 		bool holds_another = false;

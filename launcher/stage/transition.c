@@ -3,9 +3,11 @@
 #include "base/memory.h"
 #include "launcher/refuse.h"
 #include "launcher/stage/move.h"
+#include <string.h>
 
 #define MAX_NAMED_CONFLICTS 20
 #define MAX_REMEMBERED_DEVICES 32
+#define GIT_INDEX "/.git/index"
 
 struct transition {
 	const struct transition_request *request;
@@ -13,10 +15,18 @@ struct transition {
 	uint32_t count;
 };
 
+static const char *conflict_remark(const char *path)
+{
+	const size_t length = strlen(path);
+	const bool is_index =
+	        length >= strlen(GIT_INDEX) && strcmp(path + length - strlen(GIT_INDEX), GIT_INDEX) == 0;
+	return is_index ? " (git status alone can do that; overwriting it only undoes a git add)" : "";
+}
+
 void conflict_report(size_t *count, const char *path, const char *what)
 {
 	if (++*count <= MAX_NAMED_CONFLICTS)
-		log_line("%s %s", path, what);
+		log_line("%s %s%s", path, what, conflict_remark(path));
 	else if (*count == MAX_NAMED_CONFLICTS + 1)
 		log_line("more paths conflict than are listed here");
 }

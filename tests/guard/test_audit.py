@@ -74,6 +74,45 @@ class AuditTest(guarded.GuardTest):
                               ("exec", "/usr/bin/id")}, denied)
         self.assertTrue(any(subject.startswith(str(self.outside)) for _, subject in denied), denied)
 
+    def test_each_refused_change_of_a_read_only_mount_is_recorded(self):
+        calls = {"written": "open(path, 'w')", "truncated": "os.truncate(path, 0)", "removed": "os.unlink(path)",
+                 "renamed": "os.rename(path, path + '2')", "chmodded": "os.chmod(path, 0o600)", "touched": "os.utime(path)",
+                 "labelled": "os.setxattr(path, 'user.a', b'')", "new-file": "open(path, 'x')", "new-folder": "os.mkdir(path)",
+                 "new-symlink": "os.symlink('a', path)", "new-link": "os.link('/data/written', path)"}
+        for name in ("probed", *(name for name in calls if not name.startswith("new-"))):
+            self.write(self.outside / "data" / name, "")
+        self.python(f"""
+            import errno, os
+            assert not os.access('/data/probed', os.W_OK)
+            for name, call in {calls!r}.items():
+                path = '/data/' + name
+                try:
+                    eval(call)
+                except OSError as error:
+                    assert error.errno == errno.EROFS, (name, error)
+        """, "--audit", self.log, "--ro", f"{self.outside}/data:/data")
+        self.assertEqual([(record["source"], record["action"], record["subject"], record["reason"])
+                          for record in self.records("denial")],
+                         [("kernel", "write", f"/data/{name}", "read-only mount") for name in calls])
+
+    def test_each_limit_is_told_and_recorded(self):
+        for limit, value, script in (("memory", "64m", "tail /dev/zero"), ("pids", "1", "/bin/true & wait"),
+                                     ("disk", "64k", "head -c 1M /dev/zero >big"), ("timeout", "100ms", "sleep 1000")):
+            with self.subTest(limit):
+                self.log.unlink(missing_ok=True)
+                result = self.sentry("--audit", self.log, f"--{limit}", value, "sh", "-c", script)
+                self.assertEqual(result.stderr.count(f"(--{limit})"), 1, result.stderr)
+                self.assertEqual([record["limit"] for record in self.records("limit")], [limit])
+
+    def test_a_run_that_never_starts_has_its_status_recorded(self):
+        self.write("data", "")
+        for arguments, status in ((["no-such-command"], 127), (["./data"], 126),
+                                  (["--stage", "s", "--no-stage", "true"], support.OWN_FAILURE)):
+            with self.subTest(status):
+                self.log.unlink(missing_ok=True)
+                self.assertEqual(self.sentry("--audit", self.log, *arguments).returncode, status)
+                self.assertEqual([record["status"] for record in self.records("exit")], [status])
+
     def test_long_arguments_are_recorded_whole(self):
         self.shell("/bin/true $(seq 30000)", "--audit", self.log)
         parts = [record for record in self.records("exec") if record["path"].endswith("/true")]
@@ -181,6 +220,14 @@ class LogTest(guarded.GuardTest):
                          ["version: 1", "allow:", '- "a.example.test:443"', '- "10.1.2.3:443"', '- "[fd00::1]:22"',
                           '- "c.example.test"', '# - "d.test:80\\nrw: [/]"', "secret:",
                           '- "USED@a.example.test,method=GET"', '# "*.test"'])
+
+    def test_a_flood_of_denials_leaves_the_policy_usable(self):
+        self.shell("for i in $(seq 5000); do { true >/data/$i-$NAME; } 2>/dev/null || true; done",
+                   "--audit", self.log, "--ro", f"{self.outside}:/data", "--env", "NAME=" + "x" * 240)
+        self.assertEqual(len(self.records("denial")), 5000)
+        policy = self.write(self.top / "policy.yaml", self.subcommand("log", "--policy", self.log).stdout)
+        self.assertIn("# and more", policy.read_text())
+        self.assertEqual(self.output("--policy", policy, "echo", "ran"), "ran\n")
 
     def test_bad_input_is_explained(self):
         self.assert_one_line(self.subcommand("log"), support.OWN_FAILURE, "no audit log given")

@@ -170,6 +170,12 @@ class MaskTest(guarded.GuardTest):
         self.assertIn("git.example.test", text)
         self.assertNotIn("SECRET", text)
 
+    def test_the_callers_own_settings_give_an_identity_and_no_credential(self):
+        self.write(self.home / ".gitconfig", "[user]\nname = Global\nemail = global@example.test\n[github]\ntoken = SECRET\n")
+        shown = self.shell("git commit -q --allow-empty -m two; git log -1 --format=%an; cat ~/.gitconfig", "--ro", "~/.gitconfig")
+        self.assertEqual(shown.splitlines()[0], "Global")
+        self.assertNotIn("SECRET", shown)
+
     def test_the_masked_file_has_the_size_that_stat_gives(self):
         self.shell("test $(stat -c %s .git/config) = $(cat .git/config | wc -c); tar cf /tmp/all.tar .git")
 

@@ -40,6 +40,18 @@ class HideTest(guarded.GuardTest):
         self.prepare("ln -s real/settings .env; ln real/settings hard")
         self.assertEqual(self.visible("./.env"), [])
 
+    def test_a_second_share_does_not_uncover_a_name(self):
+        self.write("secrets/keys/token", "secret")
+        (self.work / "vendor").symlink_to("secrets/keys")
+        for share in ("secrets", "secrets/keys/token", "vendor"):
+            result = self.sentry("--hide", "secrets", "--ro", f"{share}:/data", "true")
+            self.assertEqual(result.returncode, support.OWN_FAILURE)
+            self.assertIn("it is hidden", result.stderr)
+
+    def test_a_name_above_every_share_is_not_hidden(self):
+        self.write("file", "shown")
+        self.assertEqual(self.output("--hide", self.work.name, "--hide", self.top.name, "cat", "file"), "shown")
+
     def test_a_folder_with_odd_characters_is_no_glob(self):
         folder = self.write("[x]*/.env", "secret").parent
         self.assertEqual(self.output("--hide", "./.env", "ls", "-A", cwd=folder), "")

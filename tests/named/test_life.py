@@ -73,7 +73,7 @@ class Starting(NamedTest):
         self.assertEqual((os.getsid(supervisor), os.readlink(f"/proc/{supervisor}/cwd")), (supervisor, "/"))
 
     def test_the_callers_limit_on_file_sizes_spares_the_sandboxs_own_files(self):
-        line = self.program_line("start", NAME, "--no-stage")
+        line = self.program_line("start", NAME)
         self.assertEqual(self.host(["sh", "-c", 'ulimit -S -f 0; exec "$@"', "sh", *line]).returncode, 0)
         self.assertEqual(self.inside("ulimit -S -f; grep -c sentry /etc/hosts"), "0\n1\n")
 

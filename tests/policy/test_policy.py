@@ -196,6 +196,22 @@ class Trust(PolicyTest):
         self.assert_one_line(self.sentry("--audit", "audit.jsonl", "true"), OWN_FAILURE, "symbolic link")
         self.assertFalse((self.home / ".bashrc").exists())
 
+    def test_a_planted_link_is_not_trusted_in_a_read_only_checkout(self):
+        self.write(self.home / ".ssh" / "key", "private")
+        (self.work / "build").symlink_to(self.home / ".ssh")
+        (self.work / "audit.jsonl").symlink_to(self.home / ".profile")
+        for checkout in ("--ro", "--overlay"):
+            for options in (["--rw", "build:/out"], ["--ro", "build:/in"], ["--audit", "audit.jsonl"]):
+                self.assert_one_line(self.sentry(checkout, ".", *options, "true"), OWN_FAILURE, "symbolic link")
+        self.assertFalse((self.home / ".profile").exists())
+
+    def test_a_planted_link_never_chooses_what_is_writable(self):
+        for name, target in (("above", ".."), ("itself", ".")):
+            (self.work / name).symlink_to(target)
+            for options in (["--rw", f"{name}:/out"], ["--trust-policy", "--policy", self.policy(f"ro: .\nrw: ['{name}:/out']")]):
+                self.assert_one_line(self.sentry(*options, "touch", "/out/planted"), OWN_FAILURE, "symbolic link")
+        self.assertEqual(list(self.top.rglob("planted")), [])
+
     def test_a_stage_does_not_make_the_workspace_trusted(self):
         self.assert_untrusted("--policy", self.write("policy.yaml", "version: 1\n"), "--stage", "trial")
 

@@ -3,11 +3,12 @@ import ctypes
 import errno
 import os
 import pathlib
+import shutil
 import signal
 import subprocess
 
 from staging import StageTest, snapshot
-from support import OWN_FAILURE, Settings
+from support import NOBODY, OWN_FAILURE, Settings
 
 CLONE_NEWNS = 0x20000
 
@@ -128,3 +129,29 @@ class Refusals(StageTest):
         self.staged("true")
         for folder in (self.top, self.top / "missing", "/etc/passwd"):
             self.assert_one_line(self.command("mount", "s", folder), OWN_FAILURE, "give an empty folder")
+
+
+class ByAPlainUser(MountTest):
+    """The host's /dev/fuse may be root's alone, so one of the test's own covers it in its mount namespace."""
+
+    def setUp(self):
+        if os.geteuid() != 0 or not shutil.which("fusermount3", path="/usr/bin:/bin"):
+            self.skipTest("needs root, to become another user, and fusermount3")
+        super().setUp()
+        self.on_host("mkdir devices; mount -t tmpfs devices devices; cp -a /dev/fuse devices; chmod 666 devices/fuse;"
+                     "mount --bind devices/fuse /dev/fuse; umount devices", cwd=self.outside)
+        self.addCleanup(self.host, ["umount", "-l", "/dev/fuse"], cwd="/")
+
+    def test_it_is_the_users_alone_and_can_be_unmounted(self):
+        user = dict(user=NOBODY, group=NOBODY, extra_groups=[])
+        folder = self.top / "mount"
+        folder.mkdir()
+        self.on_host(f"chown -R {NOBODY}:{NOBODY} {self.top}")
+        self.staged("echo staged > f", **user)
+        self.addCleanup(self.host, ["umount", "-l", folder], cwd="/")
+        self.succeed("mount", "s", folder, **user)
+        shown = folder / self.work.relative_to("/") / "f"
+        self.assertEqual(self.on_host(f"fails 'echo >> {shown}'; cat {shown}", **user), "staged\n")
+        self.assertRaises(PermissionError, shown.read_text)
+        self.on_host(f"fusermount3 -u {folder}", **user)
+        self.assertEqual(os.listdir(folder), [])

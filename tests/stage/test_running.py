@@ -4,7 +4,7 @@ import os
 import stat
 
 from staging import COMMIT, StageTest, identities, snapshot
-from support import OWN_FAILURE
+from support import OWN_FAILURE, Settings
 
 
 class Running(StageTest):
@@ -15,6 +15,16 @@ class Running(StageTest):
         self.assertEqual(identities(self.work), before)
         self.assertEqual(self.staged("ls -A; cat lib/a lib/deep/b; stat -c %a lib/deep"), "lib\nnew\none\nmore\ntwo\n700\n")
         self.assertEqual(identities(self.work), before)
+
+    def test_a_limit_on_file_sizes_is_the_workloads_and_fails_an_apply_cleanly(self):
+        def limited(blocks, command_line):
+            return self.host(["sh", "-c", f'ulimit -S -f {blocks}; exec "$@"', "sh", *command_line])
+
+        run = limited(0, self.command_line("--stage", "s", "--audit", self.top / "audit", "sh", "-c", "ulimit -S -f"))
+        self.assertEqual((run.returncode, run.stdout), (0, "0\n"), run.stderr)
+        self.staged("head -c 1M /dev/urandom > big")
+        self.assertIn("nothing was changed", limited(100, [Settings.sentry, "apply", "s"]).stderr)
+        self.assertEqual(os.listdir(self.work), [])
 
     def test_discard_leaves_nothing(self):
         self.write("a", "host")
@@ -154,6 +164,17 @@ class Mounts(StageTest):
         self.assertIn("Read-only", self.sentry("--stage", "s", "--ro", "kept", "touch", "kept/f").stderr)
         self.assertEqual(self.changes(), [])
 
+    def test_the_gofer_protects_a_read_only_share_under_another_destination(self):
+        """The current folder is a second way in, where no mount of the Sentry's stands in the way."""
+        self.write("ci/scripts/deploy", "host")
+        before = snapshot(self.work)
+        shares = ["--rw", f"{self.work}:/src", "--ro", f"{self.work}/ci/scripts:/src/ci/scripts"]
+        script = "mv ci old; mkdir -p ci/scripts; echo planted > ci/scripts/deploy"
+        for stage in ([], ["--stage", "s"]):
+            self.assertNotEqual(self.sentry(*stage, *shares, "sh", "-c", script).returncode, 0)
+        self.succeed("apply", "s")
+        self.assertEqual(snapshot(self.work), before)
+
     def test_a_read_only_share_shows_earlier_runs(self):
         self.write("d/f", "host\n")
         self.staged("echo stage >> d/f")
@@ -250,6 +271,29 @@ class Guards(StageTest):
             self.assertNotRegex(self.succeed("diff", *form, "s"), r"\.env|hunter2")
         self.succeed("apply", "s")
         self.assertEqual(self.on_host("find . -type f | sort"), "./config/.env\n./moved/plain\n")
+
+    def test_another_name_of_a_hidden_file_stays_hidden(self):
+        self.on_host("echo hunter2 > token; mkdir d; ln token d/alias; ln token single")
+        self.staged("rm -r d; echo > single || true", "--hide", "./token")
+        self.assertNotIn("hunter2", self.succeed("diff", "--patch", "s"))
+        self.assertNotIn("hunter2", self.sentry("--stage", "t", "--hide", "./token", "--rw", "single:/f", "cat", "/f").stdout)
+        self.succeed("apply", "s")
+        self.assertEqual(self.on_host("cat d/alias single"), "hunter2\n" * 2)
+
+    def test_a_bare_repository_keeps_its_credentials_masked(self):
+        self.on_host("git init -q --bare a.git; git -C a.git config remote.x.url https://hunter2@git.example.test/")
+        self.on_host("cp -r a.git b.git; git init -q --bare plain.git")
+        self.staged("rm a.git/HEAD b.git/config; rm -r plain.git")
+        self.assertNotIn("hunter2", self.succeed("diff", "--patch", "s"))
+        self.succeed("apply", "s")
+        self.assertNotIn("hunter2", self.output("cat", "a.git/config", "b.git/config"))
+        self.assertFalse((self.work / "plain.git").exists())
+
+    def test_a_conflict_in_the_index_is_explained(self):
+        self.on_host("git init -q; touch a b; git add a")
+        self.staged("git add b")
+        self.on_host("touch -d yesterday a; git status")
+        self.assertRegex(self.command("apply", "s").stderr, r"/\.git/index has changed .*git status")
 
     def test_git_hooks_and_settings_cannot_be_written(self):
         self.on_host("git init -q")

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "sentry/fs/gofer/coherence.h"
@@ -67,6 +68,15 @@ int gofer_connect(int socket, struct gofer_settings settings, struct gofer_clien
 	return 0;
 }
 
+/* The Gofer has no stderr. A workload can be refused without end, so only the first refusal is told. */
+static void disk_limit_tell(struct gofer_client *client)
+{
+	if (client->has_said_full || !gofer_has(client, GOFER_LIMITS_DISK) || !log_has_room())
+		return;
+	client->has_said_full = true;
+	log_line("a write to a host folder was refused: it would pass the limit (--disk)");
+}
+
 int gofer_call(struct gofer_client *client, struct gofer_request *request, struct gofer_reply *reply)
 {
 	struct handle_pool *pool = &client->handles;
@@ -90,6 +100,8 @@ int gofer_call(struct gofer_client *client, struct gofer_request *request, struc
 	int32_t status;
 	if (gofer_status_decode(&reader, &status) < 0)
 		return -EIO;
+	if (status == -EDQUOT)
+		disk_limit_tell(client);
 	if (reply)
 		reply->reader = reader;
 	return status;

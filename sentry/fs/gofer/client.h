@@ -67,6 +67,7 @@ struct gofer_client {
 	struct gofer_greeting greeting;
 	struct gofer_root *roots;
 	uint8_t *buffer; /* the request, then its reply */
+	bool has_said_full;
 
 	struct handle_pool handles;
 	struct inode_queue idle_readers;
