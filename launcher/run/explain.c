@@ -152,10 +152,24 @@ static void mount_failure_explain(const struct mount_description *mount, int err
 	log_line("cannot mount at %s: %s; %s", mount->destination, error_text(error), fix);
 }
 
+/* A shortage is not the fault of any path or option. */
+static bool failure_is_shortage(struct control_message failure)
+{
+	return failure.kind != CONTROL_COMMAND_FAILED &&
+	       (failure.error == -ENOMEM || failure.error == -EMFILE || failure.error == -ENFILE);
+}
+
+static void other_failure_explain(int error)
+{
+	log_line("the kernel cannot set the command up: %s", error_text(error));
+}
+
 void boot_failure_explain(const struct description *description, struct control_message failure)
 {
 	OWNED(string_pool) pool = {0};
-	if (failure.kind == CONTROL_COMMAND_MISSING)
+	if (failure_is_shortage(failure))
+		other_failure_explain(failure.error);
+	else if (failure.kind == CONTROL_COMMAND_MISSING)
 		missing_command_explain(&pool, description);
 	else if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
 		missing_interpreter_explain(&pool, description);
@@ -166,12 +180,13 @@ void boot_failure_explain(const struct description *description, struct control_
 	else if (failure.kind == CONTROL_MOUNT_FAILED && failure.subject < description->container.mount_count)
 		mount_failure_explain(&description->container.mounts[failure.subject], failure.error);
 	else
-		log_line("the kernel failed to start, and its report makes no sense");
+		other_failure_explain(failure.error);
 }
 
 int boot_failure_status(struct control_message failure)
 {
 	if (failure.kind == CONTROL_COMMAND_FAILED)
 		return failure.error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-	return failure.kind == CONTROL_COMMAND_MISSING ? EXIT_NOT_FOUND : EXIT_OWN_FAILURE;
+	return failure.kind == CONTROL_COMMAND_MISSING && !failure_is_shortage(failure) ? EXIT_NOT_FOUND
+	                                                                                : EXIT_OWN_FAILURE;
 }
