@@ -87,9 +87,9 @@ static int bind_path(struct task *task, struct socket *socket, const struct sock
 		IGNORE(path_remove(task, LX_AT_FDCWD, unix_path_of(name), 0));
 		return -EINVAL;
 	}
-	if (path_inode(&path)->socket)
+	if (path_inode(&path)->ties->socket)
 		return -EADDRINUSE;
-	path_inode(&path)->socket = socket;
+	path_inode(&path)->ties->socket = socket;
 	unix_of(socket)->bound_path = path_take(&path);
 	unix_of(socket)->name = *name;
 	return 0;
@@ -112,7 +112,7 @@ void unix_unbind(struct socket *socket)
 	if (self->holds_abstract_name)
 		RB_REMOVE(abstract_tree, &socket->net->abstract_names, self);
 	if (self->bound_path.dentry)
-		path_inode(&self->bound_path)->socket = NULL;
+		path_inode(&self->bound_path)->ties->socket = NULL;
 	path_cleanup(&self->bound_path);
 }
 
@@ -121,7 +121,7 @@ static int find_by_path(struct task *task, const char *name, struct socket **out
 	OWNED(path) path = {0};
 	TRY(path_resolve(task, LX_AT_FDCWD, name, WALK_FOLLOW, &path));
 	TRY(inode_permission(path_inode(&path), task->cred, ACCESS_WRITE));
-	*out = path_inode(&path)->socket;
+	*out = path_inode(&path)->ties->socket;
 	return 0;
 }
 

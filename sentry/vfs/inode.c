@@ -9,6 +9,7 @@ void inode_init(struct inode *inode, struct filesystem *filesystem, const struct
 	inode->references = 1;
 	inode->filesystem = filesystem;
 	inode->operations = operations;
+	inode->ties = &inode->own_ties;
 }
 
 struct inode *inode_ref(struct inode *inode)

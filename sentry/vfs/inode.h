@@ -145,6 +145,13 @@ struct inode_operations {
 	int (*observe)(struct inode *inode, bool observed);
 };
 
+/* How processes meet at a file. Inodes that stand for one host file have these in common. */
+struct inode_ties {
+	struct inode_locks *locks;
+	struct pipe *pipe;     /* of a FIFO, while it is open */
+	struct socket *socket; /* the socket that is bound to it */
+};
+
 /* A filesystem embeds this in a struct of its own. */
 struct inode {
 	uint32_t references;
@@ -155,12 +162,11 @@ struct inode {
 	/* What the rest of the kernel hangs on an inode. The filesystem leaves these alone. */
 	int32_t writers; /* files open for writing; negative while it is being executed */
 	uint32_t open_count;
-	bool linkable;          /* made by O_TMPFILE without O_EXCL */
-	struct dentry *dentry;  /* a directory's one place in the name cache, or NULL; not counted */
-	uint64_t names_version; /* of a directory: changes whenever the VFS changes a name in it */
-	struct inode_locks *locks;
-	struct pipe *pipe;     /* of a FIFO, while it is open */
-	struct socket *socket; /* the socket that is bound to it */
+	bool linkable;           /* made by O_TMPFILE without O_EXCL */
+	struct dentry *dentry;   /* a directory's one place in the name cache, or NULL; not counted */
+	uint64_t names_version;  /* of a directory: changes whenever the VFS changes a name in it */
+	struct inode_ties *ties; /* its own, unless its filesystem gives it others as it is made */
+	struct inode_ties own_ties;
 	LIST_HEAD(, notify_mark) marks;
 	LIST_HEAD(, directory_signal) directory_signals;
 	bool awaits_release;

@@ -88,7 +88,7 @@ int lease_break(struct task *task, struct inode *inode, uint32_t flags)
 	for (int64_t deadline_ns; (deadline_ns = leases_demand(inode, writes ? LX_F_UNLCK : LX_F_RDLCK));) {
 		if (flags & LX_O_NONBLOCK)
 			return -EAGAIN;
-		const int result = wait_on(task, &inode->locks->changes, WAIT_ANY_EVENT, deadline_ns);
+		const int result = wait_on(task, &inode->ties->locks->changes, WAIT_ANY_EVENT, deadline_ns);
 		if (result < 0 && result != -ETIMEDOUT)
 			return result;
 	}

@@ -67,14 +67,15 @@ static int lock_wait_until_free(struct task *task, struct inode *inode, const st
 		if (!wait)
 			return -EAGAIN;
 		if (wanted->kind != LOCK_OF_TABLE) {
-			TRY(wait_on(task, &inode->locks->changes, WAIT_ANY_EVENT, DEADLINE_NEVER));
+			TRY(wait_on(task, &inode->ties->locks->changes, WAIT_ANY_EVENT, DEADLINE_NEVER));
 			continue;
 		}
 		if (would_deadlock(wanted, blocker))
 			return -EDEADLK;
 		struct lock_request request = {.inode = inode, .wanted = wanted};
 		LIST_INSERT_HEAD(&kernel.vfs.blocked_locks, &request, link);
-		const int result = wait_on(task, &inode->locks->changes, WAIT_ANY_EVENT, DEADLINE_NEVER);
+		const int result =
+		        wait_on(task, &inode->ties->locks->changes, WAIT_ANY_EVENT, DEADLINE_NEVER);
 		LIST_REMOVE(&request, link);
 		TRY(result);
 	}

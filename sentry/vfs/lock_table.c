@@ -21,24 +21,25 @@ int lock_add(struct inode *inode, const struct lock *request, struct lock **out)
 	SCOPED struct lock *lock = memory_new(struct lock);
 	if (!lock)
 		return -ENOMEM;
-	if (!inode->locks) {
-		inode->locks = memory_new(struct inode_locks);
-		if (!inode->locks)
+	if (!inode->ties->locks) {
+		inode->ties->locks = memory_new(struct inode_locks);
+		if (!inode->ties->locks)
 			return -ENOMEM;
-		inode->locks->inode = inode;
-		LIST_INSERT_HEAD(&kernel.vfs.locked_inodes, inode->locks, link);
+		inode->ties->locks->device = inode->filesystem->device;
+		inode->ties->locks->inode_number = inode->attributes.number;
+		LIST_INSERT_HEAD(&kernel.vfs.locked_inodes, inode->ties->locks, link);
 	}
 	*lock = *request;
 	pid_ref(lock->pid);
-	LIST_INSERT_HEAD(&inode->locks->held, lock, link);
+	LIST_INSERT_HEAD(&inode->ties->locks->held, lock, link);
 	*out = TAKE(lock);
 	return 0;
 }
 
 void locks_changed(struct inode *inode)
 {
-	if (inode->locks)
-		wait_queue_wake(&inode->locks->changes, WAIT_ANY_EVENT);
+	if (inode->ties->locks)
+		wait_queue_wake(&inode->ties->locks->changes, WAIT_ANY_EVENT);
 }
 
 void lock_remove(struct inode *inode, struct lock *lock)
@@ -47,10 +48,10 @@ void lock_remove(struct inode *inode, struct lock *lock)
 	pid_unref(lock->pid);
 	memory_free(lock);
 	locks_changed(inode);
-	if (LIST_EMPTY(&inode->locks->held)) {
-		wait_queue_close(&inode->locks->changes);
-		LIST_REMOVE(inode->locks, link);
-		memory_free(TAKE(inode->locks));
+	if (LIST_EMPTY(&inode->ties->locks->held)) {
+		wait_queue_close(&inode->ties->locks->changes);
+		LIST_REMOVE(inode->ties->locks, link);
+		memory_free(TAKE(inode->ties->locks));
 	}
 }
 
@@ -63,7 +64,8 @@ void locks_release(struct inode *inode, const void *owner)
 	}
 }
 
-static void lock_print(const struct inode *inode, const struct lock *lock, int32_t pid, struct text *out)
+static void lock_print(const struct inode_locks *locks, const struct lock *lock, int32_t pid,
+                       struct text *out)
 {
 	static const char *const kinds[] = {
 	        [LOCK_OF_TABLE] = "POSIX  ADVISORY ",
@@ -72,11 +74,10 @@ static void lock_print(const struct inode *inode, const struct lock *lock, int32
 	        [LOCK_LEASE] = "LEASE  ACTIVE   ",
 	};
 	const bool is_breaking = lock->kind == LOCK_LEASE && lock->target_type != lock->type;
-	const uint32_t device = inode->filesystem->device;
 	text_printf(out, "%s %s %d %02x:%02x:%" PRIu64 " %" PRId64,
 	            is_breaking ? "LEASE  BREAKING " : kinds[lock->kind],
-	            lock->type == LX_F_WRLCK ? "WRITE" : "READ", pid, LX_DEVICE_MAJOR(device),
-	            LX_DEVICE_MINOR(device), inode->attributes.number, lock->first);
+	            lock->type == LX_F_WRLCK ? "WRITE" : "READ", pid, LX_DEVICE_MAJOR(locks->device),
+	            LX_DEVICE_MINOR(locks->device), locks->inode_number, lock->first);
 	if (lock->last == INT64_MAX)
 		text_printf(out, " EOF\n");
 	else
@@ -94,7 +95,7 @@ void locks_print(const struct task *reader, struct text *out)
 			if (!pid)
 				continue;
 			text_printf(out, "%zu: ", ++number);
-			lock_print(locks->inode, lock, pid, out);
+			lock_print(locks, lock, pid, out);
 		}
 	}
 }

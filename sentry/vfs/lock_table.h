@@ -28,7 +28,8 @@ struct lock {
 
 /* It exists while the inode has a lock. */
 struct inode_locks {
-	struct inode *inode;
+	uint32_t device; /* these two are for /proc/locks */
+	uint64_t inode_number;
 	LIST_HEAD(, lock) held;
 	struct wait_queue changes;
 	LIST_ENTRY(inode_locks) link;
@@ -36,7 +37,7 @@ struct inode_locks {
 
 static inline struct lock *lock_first(const struct inode *inode)
 {
-	return inode->locks ? LIST_FIRST(&inode->locks->held) : NULL;
+	return inode->ties->locks ? LIST_FIRST(&inode->ties->locks->held) : NULL;
 }
 
 /* The owner's lock of a kind of which it can hold only one, or NULL. */

@@ -10,5 +10,5 @@
 /* By file->inode->attributes.special_device; -ENXIO for an unknown one. Defined in sentry/fs/dev/. */
 MUST_CHECK int device_open(struct task *task, struct file *file, uint32_t flags);
 
-/* Through file->inode->pipe. Also reopens a pipe by /proc/PID/fd. Defined in sentry/fs/pipe/. */
+/* Through file->inode->ties->pipe. Also reopens a pipe by /proc/PID/fd. Defined in sentry/fs/pipe/. */
 MUST_CHECK int fifo_open(struct task *task, struct file *file, uint32_t flags);

@@ -9,6 +9,7 @@
 #include "sentry/fs/gofer/file.h"
 #include "sentry/fs/gofer/handle.h"
 #include "sentry/fs/gofer/listing.h"
+#include "sentry/fs/gofer/ties.h"
 
 /* A deleted file of this size gives its space back at once, and not with the next request. */
 #define LARGE_FILE_BLOCKS 2048
@@ -86,6 +87,7 @@ void gofer_inode_retire(struct gofer_inode *node)
 	node->inode.attributes.links = 0;
 	inode_unplace(node);
 	inode_unindex(node);
+	host_ties_retire(node->inode.ties);
 	private_attributes_unpin(node);
 }
 
@@ -102,9 +104,13 @@ int gofer_inode_get(struct gofer_filesystem *filesystem, const struct gofer_attr
 		gofer_inode_retire(node);
 
 	node = memory_new(struct gofer_inode);
-	if (!node)
+	struct inode_ties *ties = node ? host_ties_get(host) : NULL;
+	if (!ties) {
+		memory_free(node);
 		return -ENOMEM;
+	}
 	inode_init(&node->inode, &filesystem->filesystem, &gofer_inode_operations);
+	node->inode.ties = ties;
 	node->inode.attributes.number = gofer_inode_number(filesystem, host);
 	node->inode.attributes.mode = host->mode;
 	node->host_device = host->device;
@@ -132,6 +138,7 @@ void gofer_inode_release(struct inode *inode)
 		handle_releases_flush(gofer_client_of(node));
 	inode_unindex(node);
 	inode_unplace(node);
+	host_ties_unref(inode->ties);
 	memory_free(node->link_target);
 	memory_free(node);
 }

@@ -153,7 +153,7 @@ static void pipe_release(struct file *file)
 	pipe->readers.files -= file->readable;
 	pipe->writers.files -= file->writable;
 	if (pipe->readers.files == 0 && pipe->writers.files == 0) {
-		file->inode->pipe = NULL;
+		file->inode->ties->pipe = NULL;
 		pipe_free(pipe);
 	} else if (pipe->writers.files == 0 && file->writable) {
 		wait_queue_wake(&pipe->waiters, LX_POLL_READABLE | LX_POLLHUP);
@@ -178,16 +178,16 @@ static int pipe_attach(struct task *task, struct file *file)
 	SCOPED struct pipe_end *end = memory_new(struct pipe_end);
 	if (!end)
 		return -ENOMEM;
-	if (!file->inode->pipe) {
+	if (!file->inode->ties->pipe) {
 		OWNED(pipe) *fresh = memory_new(struct pipe);
 		if (!fresh)
 			return -ENOMEM;
 		TRY(pipe_quota_start(&fresh->quota, task->cred));
 		TRY(pipe_buffer_resize(&fresh->buffer, fresh->quota.pages));
-		file->inode->pipe = TAKE(fresh);
+		file->inode->ties->pipe = TAKE(fresh);
 	}
 
-	struct pipe *pipe = end->pipe = file->inode->pipe;
+	struct pipe *pipe = end->pipe = file->inode->ties->pipe;
 	end->writer_opens_before = pipe->writers.files == 0 ? pipe->writers.opens : 0;
 	pipe->readers.files += file->readable;
 	pipe->readers.opens += file->readable;
@@ -237,7 +237,7 @@ int fifo_open(struct task *task, struct file *file, uint32_t flags)
 {
 	const bool is_named = file->inode->filesystem != kernel.vfs.hidden[HIDDEN_PIPES];
 	const bool waits = is_named && !(flags & LX_O_NONBLOCK);
-	const struct pipe *existing = file->inode->pipe;
+	const struct pipe *existing = file->inode->ties->pipe;
 	if (!file->readable && !file->writable)
 		return -EINVAL;
 	if (is_named && !waits && !file->readable && (!existing || existing->readers.files == 0))
