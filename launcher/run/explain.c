@@ -167,9 +167,11 @@ static void other_failure_explain(int error)
 void boot_failure_explain(const struct description *description, struct control_message failure)
 {
 	OWNED(string_pool) pool = {0};
-	if (failure_is_shortage(failure))
+	if (failure_is_shortage(failure)) {
 		other_failure_explain(failure.error);
-	else if (failure.kind == CONTROL_COMMAND_MISSING)
+		return;
+	}
+	if (failure.kind == CONTROL_COMMAND_MISSING)
 		missing_command_explain(&pool, description);
 	else if (failure.kind == CONTROL_COMMAND_FAILED && failure.error == -ENOENT)
 		missing_interpreter_explain(&pool, description);
