@@ -29,11 +29,6 @@ static void creation_cleanup(struct creation *creation)
 	pod_choice_cleanup(&creation->pod);
 }
 
-static struct bytes spec_bytes(const struct creation *creation)
-{
-	return (struct bytes){(const uint8_t *)creation->spec_text.data, creation->spec_text.length};
-}
-
 static int spec_load(struct creation *creation)
 {
 	struct container *container = creation->container;
@@ -48,7 +43,7 @@ static int spec_load(struct creation *creation)
 		return REFUSE("JSON specification file " SPEC_FILE " not found in %s", request->bundle);
 	if (error < 0)
 		return REFUSE("cannot read %s: %s", path, error_text(error));
-	TRY(document_parse(&container->spec_document, SPEC_FILE, spec_bytes(creation)));
+	TRY(document_parse(&container->spec_document, SPEC_FILE, bytes_of_text(&creation->spec_text)));
 	return spec_read(&container->spec_document, &creation->spec);
 }
 
@@ -211,7 +206,7 @@ int lifecycle_create(struct container *container, const struct create_request *r
 	OWNED(creation) creation = {
 	        .container = container, .request = request, .pod = pod_choice_none(container->runtime)};
 	TRY(description_make(&creation));
-	TRY(container_claim(container, spec_bytes(&creation)));
+	TRY(container_claim(container, bytes_of_text(&creation.spec_text)));
 
 	const int error = container_build(&creation, stand_in);
 	if (error < 0) {

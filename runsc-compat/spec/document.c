@@ -63,7 +63,7 @@ int document_load(struct document *document, const char *path)
 	                           : file_read_whole(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &text);
 	if (error < 0)
 		return REFUSE("cannot read %s: %s", name, error_text(error));
-	return document_parse(document, name, (struct bytes){(const uint8_t *)text.data, text.length});
+	return document_parse(document, name, bytes_of_text(&text));
 }
 
 void *document_array(struct document *document, size_t count, size_t size)

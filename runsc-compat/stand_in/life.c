@@ -87,6 +87,19 @@ static void inherited_descriptors_close(int first)
 	closedir(listing);
 }
 
+/* containerd gives a container whose output is not wanted a /dev/null that is open only for reading. */
+static void null_streams_reopen(void)
+{
+	OWNED(host_fd) null = {open("/dev/null", O_RDWR | O_CLOEXEC)};
+	struct stat wanted;
+	struct stat given;
+	if (fstat(null.number, &wanted) < 0)
+		return;
+	for (int number = 0; number < STDIO_COUNT; number++)
+		if (fstat(number, &given) == 0 && S_ISCHR(given.st_mode) && given.st_rdev == wanted.st_rdev)
+			dup2(null.number, number);
+}
+
 static int caller_leave(struct console *console)
 {
 	sigset_t none;
@@ -95,6 +108,7 @@ static int caller_leave(struct console *console)
 		signal(number, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	inherited_descriptors_close(process_stream_count(&life.plan->description->process));
+	null_streams_reopen();
 	if (setsid() < 0 || chdir("/") < 0)
 		return REFUSE("cannot leave the caller's session: %s", error_text(-errno));
 	const int error = console->slave.number >= 0 ? console_adopt(console) : 0;

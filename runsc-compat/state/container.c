@@ -98,7 +98,7 @@ static int document_load_own(struct container *container, const char *name, stru
 	if (error < 0)
 		return error == -ENOENT ? error : REFUSE("cannot read %s: %s", path, error_text(error));
 	document_cleanup(document);
-	return document_parse(document, path, (struct bytes){(const uint8_t *)text.data, text.length});
+	return document_parse(document, path, bytes_of_text(&text));
 }
 
 int container_look_up(struct container *container)

@@ -67,8 +67,9 @@ class Resources(bundles.RuntimeTest):
         self.assertIn({"type": "oom", "id": "box"}, list(map(json.loads, events.communicate()[0].splitlines())))
 
     def test_filling_a_tmpfs_past_the_limit_is_a_kill(self):
-        spec = self.limited({"memory": {"limit": 48 * MIB, "swap": 48 * MIB}}, "head -c 200000000 /dev/zero >/dev/big")
-        # Where the limit holds off the write first, head fails.
+        spec = self.limited({"memory": {"limit": 48 * MIB, "swap": 48 * MIB}},
+                            "dd if=/dev/zero of=/dev/big bs=1M count=200")
+        # Where the limit holds off the write first, dd fails.
         self.assertIn(self.run_spec(spec).returncode, (1, bundles.KILLED))
 
     def test_a_setting_that_the_host_refuses_is_named(self):
@@ -90,7 +91,8 @@ class Resources(bundles.RuntimeTest):
 
     def test_with_ignore_cgroups_the_sentry_still_limits_memory(self):
         self.runtime.append("--ignore-cgroups")
-        box = self.launch(self.limited({"memory": {"limit": 48 * MIB}}, f"echo ready; read line; {bundles.HOG}; read line"))
+        script = f"echo ready; read line; {bundles.HOG}; read line"
+        box = self.launch(self.limited({"memory": {"limit": 48 * MIB}}, script))
         self.assertEqual(bundles.cgroups_named("boxes-own"), [])
         box.stdin.write(b"\n")
         self.assertEqual(box.wait(), bundles.KILLED)

@@ -86,6 +86,10 @@ class LifeCycle(bundles.RuntimeTest):
         self.assertEqual(self.succeed(["sh", "-c", script]), "kept\n")
         self.assert_refused(self.command("run", "--preserve-fds", "1", "-b", bundle, "box"), "3 is not open")
 
+    def test_output_to_a_read_only_null_succeeds(self):
+        with open("/dev/null") as null:
+            self.assertEqual(self.run_spec(self.spec("echo out; echo err >&2"), stdout=null, stderr=null).returncode, 0)
+
     def test_stdio_can_be_reopened_by_any_user(self):
         spec = self.spec("echo out >/dev/stdout; cat /dev/stdin", user={"uid": 1000, "gid": 1000})
         self.assertEqual(self.output_of(spec, input="in\n"), "out\nin\n")
@@ -180,7 +184,8 @@ class Inspection(bundles.RuntimeTest):
         box = self.launch(self.spec("echo ready; read line # \x1b[2J"))
         self.create(self.spec(), "another")
         listed = json.loads(self.ok("list", "-f", "json"))
-        self.assertEqual([(entry["id"], entry["status"]) for entry in listed], [("another", "created"), ("box", "running")])
+        self.assertEqual([(entry["id"], entry["status"]) for entry in listed],
+                         [("another", "created"), ("box", "running")])
         self.assertEqual(self.ok("list").splitlines()[2].split()[:3], ["box", str(box.pid), "running"])
         self.assertRegex(self.ok("ps", "box"), r"\n0 +1 +0 +00:00:\d\d +sh -ec echo ready; read line # \\x1b\[2J\n$")
         host_ids = json.loads(self.ok("ps", "--format", "json", "box"))

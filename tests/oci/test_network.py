@@ -34,7 +34,8 @@ class NetworkTest(bundles.RuntimeTest):
         for address in (f"{HOST_ADDRESS}/24", rig.PUBLIC, rig.OTHER_PUBLIC, rig.RESOLVER):
             rig.tool("ip", "address", "add", address, "dev", "outer")
         rig.tool("ip", "link", "set", "outer", "up")
-        for words in (f"address add {OWN_ADDRESS}/24 dev eth0", "link set eth0 up", f"route add default via {HOST_ADDRESS}"):
+        for words in (f"address add {OWN_ADDRESS}/24 dev eth0", "link set eth0 up",
+                      f"route add default via {HOST_ADDRESS}"):
             rig.tool("nsenter", "-t", str(box.pid), "-n", "ip", *words.split())
 
     def launch_plugged(self, spec):
@@ -106,7 +107,8 @@ class Namespace(NetworkTest):
         spec = self.spec("httpd -p 0.0.0.0:81; " + bundles.IDLE, user={"uid": 1000, "gid": 1000})
         spec["linux"]["sysctl"] = {"net.ipv4.ip_default_ttl": "33", "net.ipv4.ip_unprivileged_port_start": "0"}
         box = self.launch(spec)
-        self.assertEqual(self.succeed(["nsenter", "-t", box.pid, "-n", "cat", "/proc/sys/net/ipv4/ip_default_ttl"]), "33\n")
+        with network_of(box.pid), open("/proc/sys/net/ipv4/ip_default_ttl") as setting:
+            self.assertEqual(setting.read(), "33\n")
         bundles.set_namespace(spec, "network", f"/proc/{os.getpid()}/ns/net")
         self.assert_refused(self.run_spec(spec), "not allowed in the host's network namespace")
 
@@ -123,7 +125,8 @@ class Namespace(NetworkTest):
 class Allowlist(NetworkTest):
     def reachable(self, node_rules, annotation=None):
         self.runtime += [f"--allow={rule}" for rule in node_rules]
-        self.launch_plugged(self.spec() | {"annotations": {} if annotation is None else {"dev.sentry.allow": annotation}})
+        annotations = {} if annotation is None else {"dev.sentry.allow": annotation}
+        self.launch_plugged(self.spec() | {"annotations": annotations})
         places = [(rig.PUBLIC, 80), (rig.PUBLIC, 81), (rig.OTHER_PUBLIC, 80)]
         for place in places:
             self.serve(*place)

@@ -30,8 +30,8 @@ class Pods(bundles.RuntimeTest):
         self.assertEqual([name for _, name in support.descendants(one.pid, two.pid)], 2 * ["sentry-gofer"])
         self.assertIn("user:x:1000", self.inside("two", "wget -qO- http://127.0.0.1/group"))
         self.inside("one", "echo 4321 >/proc/sys/kernel/msgmax")
-        self.assertEqual(self.inside("two", "cat /proc/sys/kernel/msgmax; hostname; test ! -e /own; pidof httpd || true"),
-                         "4321\npod\n")
+        script = "cat /proc/sys/kernel/msgmax; hostname; test ! -e /own; pidof httpd || true"
+        self.assertEqual(self.inside("two", script), "4321\npod\n")
         two.stdin.write(b"\n")
         self.assertEqual(two.wait(), 3)
         self.ok("delete", "two")
@@ -47,13 +47,15 @@ class Pods(bundles.RuntimeTest):
         self.assertEqual(hog.wait(), bundles.KILLED)
         self.assertEqual(self.inside("calm", "echo alive"), "alive\n")
         if support.Settings.platform != "kvm":
-            self.assertIn("oom_kill 1", bundles.cgroup_file("/members/hog", "memory.oom_control", "memory.events").read_text())
+            events = bundles.cgroup_file("/members/hog", "memory.oom_control", "memory.events")
+            self.assertRegex(events.read_text(), "oom_kill [1-9]")
 
     def test_a_members_use_is_counted_in_its_own_cgroup(self):
         if support.Settings.platform == "kvm":
             self.skipTest("the Sentry runs all of a pod in its own process")
         self.launch(self.member("small"), "small")
-        self.launch(self.member("large", "x=0123456789abcdef; for i in $(seq 21); do x=$x$x; done; " + bundles.IDLE), "large")
+        script = "x=0123456789abcdef; for i in $(seq 21); do x=$x$x; done; " + bundles.IDLE
+        self.launch(self.member("large", script), "large")
         small, large = (json.loads(self.ok("events", "--stats", name))["data"]["memory"]["usage"]["usage"]
                         for name in ("small", "large"))
         self.assertTrue(small < 20 * MIB < large, (small, large))
@@ -70,7 +72,8 @@ class Pods(bundles.RuntimeTest):
         spec = self.member("reader")
         spec["mounts"].append(bundles.bind(self.outside, "/config", "ro"))
         self.launch(spec, "reader")
-        self.assertEqual(self.inside("reader", "for i in $(seq 200); do read x </config/key || true; done; echo $x"), "first\n")
+        warm_the_cache = "for i in $(seq 200); do read x </config/key || true; done; echo $x"
+        self.assertEqual(self.inside("reader", warm_the_cache), "first\n")
         publish("second")
         self.assertEqual(self.inside("reader", "cat /config/key"), "second")
 

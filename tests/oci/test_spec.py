@@ -190,7 +190,8 @@ class Hooks(bundles.RuntimeTest):
     KINDS = ("prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop")
 
     def hook(self, script, **settings):
-        return {"path": "/bin/sh", "args": ["sh", "-ec", script], "env": ["PATH=/usr/bin:/bin", "WORD=given"]} | settings
+        return {"path": "/bin/sh", "args": ["sh", "-ec", script],
+                "env": ["PATH=/usr/bin:/bin", "WORD=given"]} | settings
 
     def test_they_run_in_order_with_the_state_and_in_their_namespaces(self):
         log = self.outside / "log"
@@ -214,7 +215,8 @@ class Hooks(bundles.RuntimeTest):
     def test_a_failure_before_the_start_ends_the_container(self):
         for kind in self.KINDS[:4]:
             with self.subTest(kind):
-                hooks = {kind: [self.hook("echo the reason; exit 4")], "poststop": [self.hook(f"touch {self.top}/{kind}")]}
+                hooks = {kind: [self.hook("echo the reason; exit 4")],
+                         "poststop": [self.hook(f"touch {self.top}/{kind}")]}
                 result = self.run_spec(self.spec("touch /ran") | {"hooks": hooks})
                 self.assert_refused(result, f"the {kind} hook", "status 4: the reason")
                 self.assertEqual(((self.root / "ran").exists(), (self.top / kind).exists()), (False, True))

@@ -21,7 +21,8 @@ def main():
         print(f"skipped: micromamba is not installed, and {VARIABLE} is not set")
         return SKIPPED
     with tempfile.TemporaryDirectory(prefix="sentry-kubelet-") as folder:
-        subprocess.run(["micromamba", "create", "-qy", "-p", f"{folder}/prefix", "-c", "conda-forge", PACKAGE], check=True)
+        subprocess.run(["micromamba", "create", "-qy", "-p", f"{folder}/prefix", "-c", "conda-forge", PACKAGE],
+                       check=True)
         return subprocess.run(sys.argv[1:], env=os.environ | {VARIABLE: f"{folder}/prefix/bin/kubelet"}).returncode
 
 

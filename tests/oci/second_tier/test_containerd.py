@@ -17,7 +17,8 @@ class Containerd(engines.EngineTest):
         self.addCleanup(self.host, ["ctr", "tasks", "delete", "--force", "box"])
 
     def run_words(self, script, *flags):
-        return ["ctr", "run", "--runc-binary", bundles.runtime_path(), *flags, engines.IMAGE, "box", "sh", "-ec", script]
+        return ["ctr", "run", "--runc-binary", bundles.runtime_path(), *flags, engines.IMAGE, "box",
+                "sh", "-ec", script]
 
     def tasks(self, *words):
         return self.succeed(["ctr", "tasks", *words])

@@ -29,13 +29,15 @@ class Docker(engines.EngineTest):
         return ["docker", "run", "--pull=never", *flags, engines.IMAGE]
 
     def test_exit_statuses(self):
-        for command, status in ((["sh", "-ec", f"{engines.PROOF}; exit 42"], 42), (["missing"], 127), (["/etc/group"], 126)):
+        for command, status in ((["sh", "-ec", f"{engines.PROOF}; exit 42"], 42),
+                                (["missing"], 127), (["/etc/group"], 126)):
             result = self.host([*self.run_words("--rm"), *command])
             self.assertEqual(result.returncode, status, result.stderr)
 
     def test_its_dns_a_published_port_exec_and_stop(self):
         self.docker("network", "create", "own")
-        self.succeed([*self.run_words("--detach", "--network=own", "--name=server", "--hostname=server", "-p", "8080:80"),
+        self.succeed([*self.run_words("--detach", "--network=own", "--name=server", "--hostname=server",
+                                      "-p", "8080:80"),
                       "sh", "-c", "httpd -p 0.0.0.0:80 -h /www; " + bundles.IDLE])
         self.eventually(lambda: "ready" in self.docker("logs", "server"), "the server")
         with urllib.request.urlopen("http://127.0.0.1:8080/cgi-bin/peer", timeout=self.patience_s) as response:

@@ -16,7 +16,8 @@ SYSCTLS = {"vm/overcommit_memory": 1, "vm/panic_on_oom": 0, "kernel/panic": 10, 
 
 
 def container(name, script, **settings):
-    return {"name": name, "image": engines.IMAGE, "imagePullPolicy": "Never", "command": ["sh", "-ec", script]} | settings
+    return {"name": name, "image": engines.IMAGE, "imagePullPolicy": "Never",
+            "command": ["sh", "-ec", script]} | settings
 
 
 class Kubernetes(engines.EngineTest):
@@ -32,7 +33,8 @@ class Kubernetes(engines.EngineTest):
         self.mount("-t", "tmpfs", "tmpfs", "/usr/libexec")
         rig.tool("ip", "address", "replace", NODE_ADDRESS, "dev", "lo")
         self.write("cni/pods.conflist", json.dumps({"cniVersion": "0.4.0", "name": "pods", "plugins": [
-            {"type": "bridge", "bridge": "pods", "isGateway": True, "ipam": {"type": "host-local", "subnet": "10.67.0.0/24"}}]}))
+            {"type": "bridge", "bridge": "pods", "isGateway": True,
+             "ipam": {"type": "host-local", "subnet": "10.67.0.0/24"}}]}))
         self.start_containerd(f"""
             [plugins."io.containerd.grpc.v1.cri"]
             sandbox_image = "{engines.IMAGE}"
@@ -73,10 +75,12 @@ class Kubernetes(engines.EngineTest):
             "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"},
             "spec": {"restartPolicy": "Never", "volumes": [{"name": "shared", "emptyDir": {}}],
                      "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}, "containers": [
-                container("server", f"{engines.PROOF}; touch /own; echo memory >/dev/shm/note; echo disk >/shared/note; "
+                container("server", f"{engines.PROOF}; touch /own; echo memory >/dev/shm/note; "
+                          "echo disk >/shared/note; "
                           f"httpd -p 0.0.0.0:80 -h /www; {bundles.IDLE}", **shared,
                           readinessProbe={"exec": {"command": ["test", "-e", "/own"]}, "periodSeconds": 1}),
-                container("client", "until wget -qO- http://127.0.0.1/cgi-bin/peer >/dev/termination-log; do sleep 1; done; "
+                container("client", "until wget -qO- http://127.0.0.1/cgi-bin/peer >/dev/termination-log; "
+                          "do sleep 1; done; "
                           "cat /dev/shm/note /shared/note >>/dev/termination-log; test ! -e /own; exit 3", **shared),
                 container("hog", f"sleep 1; {bundles.HOG}", resources={"limits": {"memory": "48Mi"}})]}}))
         manifest = manifest.rename(self.work / "pods/pod.json")

@@ -72,7 +72,8 @@ class Podman(engines.EngineTest):
         self.outside.chmod(0o777)
         volumes = ["--rm", "--volume", f"{self.outside}:/bound", "--volume", "named:/named:U", "--user=1000:1000"]
         self.succeed(self.run_words("echo bound >/bound/file; echo named >/named/file", *volumes))
-        self.assertEqual(((self.outside / "file").read_text(), (self.outside / "file").stat().st_uid), ("bound\n", 1000))
+        file = self.outside / "file"
+        self.assertEqual((file.read_text(), file.stat().st_uid), ("bound\n", 1000))
         self.assertEqual(self.succeed(self.run_words("cat /named/file", *volumes)), "named\n")
 
     def test_a_published_port(self):

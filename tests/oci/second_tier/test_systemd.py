@@ -19,14 +19,16 @@ class Systemd(bundles.RuntimeTest):
         super().setUp()
         pathlib.Path("/run/systemd/system").mkdir(parents=True, exist_ok=True)
         bus = f"unix:path={self.home}/bus"
-        self.environment |= {"XDG_RUNTIME_DIR": str(self.home), "SYSTEMD_UNIT_PATH": f"{self.work}/units:{self.home}/systemd/transient",
+        self.environment |= {"XDG_RUNTIME_DIR": str(self.home),
+                             "SYSTEMD_UNIT_PATH": f"{self.work}/units:{self.home}/systemd/transient",
                              "DBUS_SESSION_BUS_ADDRESS": bus, "DBUS_SYSTEM_BUS_ADDRESS": bus}
         plain = "[Unit]\nDefaultDependencies=no\n"
         self.write("units/default.target", plain + "Wants=dbus.socket dbus.service\n")
         self.write("units/dbus.socket", plain + "[Socket]\nListenStream=%t/bus\n")
         self.write("units/dbus.service", plain + "Requires=dbus.socket\nAfter=dbus.socket\n[Service]\n"
                    f"ExecStart={bundles.find_tool('dbus-daemon')} --session --address=systemd: --nofork --nopidfile\n")
-        own = [isolated.CGROUP_TOP / name / self.top.name for name in ([""] if isolated.is_unified() else ["systemd", "unified"])]
+        hierarchies = [""] if isolated.is_unified() else ["systemd", "unified"]
+        own = [isolated.CGROUP_TOP / name / self.top.name for name in hierarchies]
 
         def enter_own_cgroup():
             for folder in (folder for folder in own if folder.parent.exists()):
@@ -36,7 +38,8 @@ class Systemd(bundles.RuntimeTest):
         self.manager = self.background([MANAGER, "--user"], preexec_fn=enter_own_cgroup, stdout=None, stderr=None)
         self.addCleanup(self.stop_manager)
         self.addCleanup(self.command, "delete", "--force", "box")
-        self.eventually(lambda: self.host(["busctl", "--user", "status", "org.freedesktop.systemd1"]).returncode == 0, "systemd")
+        probe = ["busctl", "--user", "status", "org.freedesktop.systemd1"]
+        self.eventually(lambda: self.host(probe).returncode == 0, "systemd")
         self.runtime.append("--systemd-cgroup")
 
     def stop_manager(self):
