@@ -7,11 +7,13 @@
 #include "base/math.h"
 
 static uint64_t limit_bytes = INT64_MAX;
+static uint64_t reserve_bytes;
 static uint64_t used_bytes;
 
 static bool budget_allows(uint64_t bytes)
 {
-	return used_bytes <= limit_bytes && bytes <= limit_bytes - used_bytes;
+	const uint64_t budget_bytes = limit_bytes - MIN(reserve_bytes, limit_bytes);
+	return used_bytes <= budget_bytes && bytes <= budget_bytes - used_bytes;
 }
 
 static void *block_count(void *block)
@@ -86,6 +88,11 @@ void memory_uncharge(uint64_t bytes)
 void memory_set_limit(uint64_t bytes)
 {
 	limit_bytes = bytes;
+}
+
+void memory_set_reserve(uint64_t bytes)
+{
+	reserve_bytes = bytes;
 }
 
 uint64_t memory_limit_bytes(void)

@@ -29,5 +29,7 @@ void memory_uncharge(uint64_t bytes);
 
 /* There is no limit until one is set. */
 void memory_set_limit(uint64_t bytes);
+/* Refuses the last `bytes` of the limit, to leave them for what is counted elsewhere. */
+void memory_set_reserve(uint64_t bytes);
 uint64_t memory_limit_bytes(void);
 uint64_t memory_used_bytes(void);

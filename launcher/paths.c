@@ -28,7 +28,8 @@ const char *path_normalise(struct string_pool *pool, const char *base, const cha
 	if (path[0] != '/')
 		names_append(&normal, base);
 	names_append(&normal, path);
-	pool->failed |= text_status(&normal) < 0;
+	if (text_status(&normal) < 0)
+		string_pool_fail(pool);
 	return normal.length ? string_pool_printf(pool, "%.*s", (int)normal.length, normal.data) : "/";
 }
 

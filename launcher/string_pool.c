@@ -3,12 +3,20 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 
 struct pooled_string {
 	struct pooled_string *older;
 	char characters[];
 };
+
+void string_pool_fail(struct string_pool *pool)
+{
+	if (!pool->failed)
+		log_line("cannot allocate a string: out of memory");
+	pool->failed = true;
+}
 
 const char *string_pool_printf(struct string_pool *pool, const char *format, ...)
 {
@@ -19,7 +27,7 @@ const char *string_pool_printf(struct string_pool *pool, const char *format, ...
 
 	struct pooled_string *string = length < 0 ? NULL : memory_alloc(sizeof *string + length + 1);
 	if (!string) {
-		pool->failed = true;
+		string_pool_fail(pool);
 		return "";
 	}
 	va_start(arguments, format);

@@ -1,4 +1,4 @@
-/* Strings that all end together. A failure to allocate is remembered, and reported once by the owner. */
+/* Strings that all end together. A failure to allocate is remembered for the owner. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,4 +14,6 @@ struct string_pool {
 /* Returns "" if there is no memory. */
 const char *string_pool_printf(struct string_pool *pool, const char *format, ...)
         __attribute__((format(printf, 2, 3), returns_nonnull));
+/* Says so at once, since the string that is missing may make a later check refuse for another reason. */
+void string_pool_fail(struct string_pool *pool);
 void string_pool_cleanup(struct string_pool *pool);

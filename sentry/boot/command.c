@@ -97,6 +97,12 @@ static int candidate_find(struct task *task, const char *name)
 	return path_resolve(task, LX_AT_FDCWD, name, WALK_FOLLOW, &path);
 }
 
+/* The name may well be there, so a later one must not run in its place. */
+static bool is_shortage(int error)
+{
+	return error == -ENOMEM || error == -EMFILE || error == -ENFILE;
+}
+
 static int command_search(struct attachment *attachment, struct task *task, const struct command *command,
                           int (*attempt)(struct task *task, const char *path, const struct command *command))
 {
@@ -104,9 +110,10 @@ static int command_search(struct attachment *attachment, struct task *task, cons
 	struct command_search search;
 	command_search_start(&search, command->arguments.strings[0], command->environment);
 	while (command_search_next(&search)) {
-		if (candidate_find(task, search.path) < 0)
+		const int error = candidate_find(task, search.path);
+		if (error < 0 && !is_shortage(error))
 			continue;
-		refusal = attempt(task, search.path, command);
+		refusal = error < 0 ? error : attempt(task, search.path, command);
 		if (refusal == 0)
 			return 0;
 		if (refusal != -EACCES)

@@ -14,12 +14,25 @@ struct sem_undo {
 	LIST_HEAD(, adjustments) adjustments;
 };
 
-static void finish_waiting(struct semaphore_set *set, struct semaphore_call *call, int result)
+static void queue_leave(struct semaphore_call *call)
 {
-	TAILQ_REMOVE(&set->waiting, call, link);
-	call->is_waiting = false;
+	if (call->queue)
+		TAILQ_REMOVE(call->queue, call, link);
+	call->queue = NULL;
+}
+
+static void finish_waiting(struct semaphore_call *call, int result)
+{
+	queue_leave(call);
 	call->result = result;
 	task_wake(call->task);
+}
+
+static void queue_abandon(struct semaphore_calls *queue)
+{
+	struct semaphore_call *call, *next;
+	TAILQ_FOREACH_SAFE (call, queue, link, next)
+		finish_waiting(call, -EIDRM);
 }
 
 static void adjustments_free(struct adjustments *adjustments)
@@ -32,8 +45,10 @@ static void adjustments_free(struct adjustments *adjustments)
 static void set_removed(struct ipc_object *object)
 {
 	struct semaphore_set *set = semaphore_set_of(object);
-	while (!TAILQ_EMPTY(&set->waiting))
-		finish_waiting(set, TAILQ_FIRST(&set->waiting), -EIDRM);
+	for (uint32_t i = 0; i < set->count; i++) {
+		queue_abandon(&set->semaphores[i].needing_zero);
+		queue_abandon(&set->semaphores[i].needing_more);
+	}
 	struct adjustments *adjustments, *next;
 	LIST_FOREACH_SAFE (adjustments, &set->adjustments, set_link, next)
 		adjustments_free(adjustments);
@@ -73,7 +88,11 @@ int semaphore_set_get(struct task *task, int32_t key, int32_t count, uint32_t fl
 	struct semaphore_set *set = memory_alloc(sizeof *set + (size_t)count * sizeof set->semaphores[0]);
 	if (!set)
 		return -ENOMEM;
-	TAILQ_INIT(&set->waiting);
+	TAILQ_INIT(&set->changed);
+	for (int32_t i = 0; i < count; i++) {
+		TAILQ_INIT(&set->semaphores[i].needing_zero);
+		TAILQ_INIT(&set->semaphores[i].needing_more);
+	}
 	set->count = (uint32_t)count;
 	table->total_size += set->count;
 	return ipc_table_add(table, &set->object, task->cred, key, flags);
@@ -127,15 +146,79 @@ static int attempt(struct semaphore_set *set, struct semaphore_call *call)
 	return 0;
 }
 
+/* After an attempt that must wait. A call that stays in its queue keeps its place. */
+static void queue_join(struct semaphore_set *set, struct semaphore_call *call)
+{
+	const struct lx_sembuf *blocked_at = call->blocked_at;
+	int32_t earlier_change = 0;
+	for (const struct lx_sembuf *operation = call->operations; operation < blocked_at; operation++)
+		earlier_change += operation->index == blocked_at->index ? operation->change : 0;
+
+	struct semaphore *semaphore = &set->semaphores[blocked_at->index];
+	const bool needs_zero = blocked_at->change == 0 && earlier_change == 0;
+	struct semaphore_calls *queue = needs_zero ? &semaphore->needing_zero : &semaphore->needing_more;
+	if (queue == call->queue)
+		return;
+	queue_leave(call);
+	call->queue = queue;
+	if (call->alters)
+		TAILQ_INSERT_TAIL(queue, call, link);
+	else
+		TAILQ_INSERT_HEAD(queue, call, link);
+}
+
+/* True if the call has been carried out. */
+static bool retry(struct semaphore_set *set, struct semaphore_call *call)
+{
+	const int result = attempt(set, call);
+	if (result == MUST_WAIT)
+		queue_join(set, call);
+	else
+		finish_waiting(call, result);
+	return result == 0;
+}
+
+void semaphore_note_change(struct semaphore_set *set, uint32_t index)
+{
+	struct semaphore *semaphore = &set->semaphores[index];
+	if (!semaphore->has_changed)
+		TAILQ_INSERT_TAIL(&set->changed, semaphore, changed_link);
+	semaphore->has_changed = true;
+
+	/* Those that only look see this state before another call can end it. */
+	struct semaphore_call *call, *next;
+	TAILQ_FOREACH_SAFE (call, &semaphore->needing_zero, link, next) {
+		if (semaphore->value != 0 || call->alters)
+			break;
+		retry(set, call);
+	}
+}
+
+static void changes_note(struct semaphore_set *set, const struct semaphore_call *call)
+{
+	for (size_t i = 0; i < call->count; i++)
+		if (call->operations[i].change != 0)
+			semaphore_note_change(set, call->operations[i].index);
+}
+
+static struct semaphore_calls *queue_with_a_chance(struct semaphore *semaphore)
+{
+	return semaphore->value == 0 ? &semaphore->needing_zero : &semaphore->needing_more;
+}
+
 void semaphore_set_resume(struct semaphore_set *set)
 {
-	struct semaphore_call *call = TAILQ_FIRST(&set->waiting);
-	while (call) {
-		struct semaphore_call *next = TAILQ_NEXT(call, link);
-		const int result = attempt(set, call);
-		if (result != MUST_WAIT)
-			finish_waiting(set, call, result);
-		call = result == 0 && call->alters ? TAILQ_FIRST(&set->waiting) : next;
+	for (struct semaphore *semaphore; (semaphore = TAILQ_FIRST(&set->changed));) {
+		TAILQ_REMOVE(&set->changed, semaphore, changed_link);
+		semaphore->has_changed = false;
+		struct semaphore_calls *queue = queue_with_a_chance(semaphore);
+		struct semaphore_call *call, *next;
+		TAILQ_FOREACH_SAFE (call, queue, link, next) {
+			if (retry(set, call))
+				changes_note(set, call);
+			if (queue != queue_with_a_chance(semaphore))
+				break;
+		}
 	}
 }
 
@@ -165,6 +248,9 @@ static void undo_unref(struct sem_undo *undo, struct pid *by)
 			semaphore->value = MIN(MAX(semaphore->value + adjustments->values[i], 0), LX_SEMVMX);
 			ipc_remember_pid(&semaphore->last_user, by);
 		}
+		for (uint32_t i = 0; i < set->count; i++)
+			if (adjustments->values[i] != 0)
+				semaphore_note_change(set, i);
 		adjustments_free(adjustments);
 		set->operation_time = ipc_now();
 		semaphore_set_resume(set);
@@ -206,7 +292,7 @@ static int find_adjustments(struct process *process, struct semaphore_set *set, 
 	return 0;
 }
 
-/* The set is touched only while the call is in its list, which it leaves when the set is removed. */
+/* The set is touched only while the call is in a queue, which it leaves when the set is removed. */
 static int wait_for_turn(struct semaphore_set *set, struct semaphore_call *call, int64_t deadline_ns)
 {
 	/* Another thread may give up the process's adjustments meanwhile. */
@@ -214,15 +300,11 @@ static int wait_for_turn(struct semaphore_set *set, struct semaphore_call *call,
 	if (undo)
 		undo->references++;
 
-	call->is_waiting = true;
-	if (call->alters)
-		TAILQ_INSERT_TAIL(&set->waiting, call, link);
-	else
-		TAILQ_INSERT_HEAD(&set->waiting, call, link);
-	while (call->is_waiting) {
+	queue_join(set, call);
+	while (call->queue) {
 		const int result = task_block(call->task, deadline_ns);
-		if (result < 0 && call->is_waiting)
-			finish_waiting(set, call, result == -ETIMEDOUT ? -EAGAIN : -EINTR);
+		if (result < 0 && call->queue)
+			finish_waiting(call, result == -ETIMEDOUT ? -EAGAIN : -EINTR);
 	}
 
 	if (undo)
@@ -251,7 +333,7 @@ int semaphore_set_operate(struct task *task, int32_t id, const struct lx_sembuf 
 
 	if (TRY(attempt(set, &call)) == MUST_WAIT)
 		return wait_for_turn(set, &call, deadline_ns);
-	if (call.alters)
-		semaphore_set_resume(set);
+	changes_note(set, &call);
+	semaphore_set_resume(set);
 	return 0;
 }

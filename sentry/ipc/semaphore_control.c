@@ -21,12 +21,12 @@ static int get_set(struct task *task, int32_t id, uint32_t access, struct semaph
 	return 0;
 }
 
-static int count_waiting(const struct semaphore_set *set, int32_t index, bool for_zero)
+static int count_waiting(const struct semaphore_calls *queue, bool for_zero)
 {
 	int count = 0;
 	const struct semaphore_call *call;
-	TAILQ_FOREACH (call, &set->waiting, link)
-		count += call->blocked_at->index == index && (call->blocked_at->change == 0) == for_zero;
+	TAILQ_FOREACH (call, queue, link)
+		count += (call->blocked_at->change == 0) == for_zero;
 	return count;
 }
 
@@ -40,7 +40,8 @@ static int control_get_one(struct task *task, int32_t id, int32_t index, int32_t
 		return set->semaphores[index].value;
 	if (command == LX_GETPID)
 		return pid_number(task, set->semaphores[index].last_user);
-	return count_waiting(set, index, command == LX_GETZCNT);
+	return count_waiting(&set->semaphores[index].needing_zero, command == LX_GETZCNT) +
+	       count_waiting(&set->semaphores[index].needing_more, command == LX_GETZCNT);
 }
 
 static int control_get_all(struct task *task, int32_t id, guest_addr values_addr)
@@ -67,6 +68,8 @@ static void store_values(struct task *task, struct semaphore_set *set, uint32_t 
 			adjustments->values[first + i] = 0;
 	}
 	set->object.change_time = ipc_now();
+	for (uint32_t i = 0; i < count; i++)
+		semaphore_note_change(set, first + i);
 	semaphore_set_resume(set);
 }
 

@@ -6,6 +6,9 @@
 #include "sentry/kernel/task.h"
 #include "sentry/limits/memory_watch.h"
 
+/* The kernel's data leaves processes this share, so that filling it ends in an errno and not in kills. */
+#define PROCESS_RESERVE_DIVISOR 32
+
 void limits_start(const struct limits *limits)
 {
 	struct limit_state *state = &kernel.limits;
@@ -51,8 +54,10 @@ void limit_group_unref(struct limit_group *group)
 void limit_group_update(struct limit_group *group, const struct limits *limits)
 {
 	group->limits = *limits;
-	if (!group->parent)
+	if (!group->parent) {
 		memory_set_limit(limits->memory_bytes ? limits->memory_bytes : UINT64_MAX);
+		memory_set_reserve(limits->memory_bytes / PROCESS_RESERVE_DIVISOR);
+	}
 	memory_watch_reschedule();
 }
 

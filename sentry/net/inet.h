@@ -94,6 +94,8 @@ MUST_CHECK int udp_outside_bind(struct inet_socket *inet);
 
 /* Takes that port, or any free one for 0, at the socket's local address. */
 MUST_CHECK int inet_take_port(struct inet_socket *self, uint16_t number);
+/* Takes any port for a socket that has none. -EADDRNOTAVAIL if all are in use. */
+MUST_CHECK int inet_ensure_port(struct inet_socket *self);
 void inet_share_port(struct inet_socket *self, const struct inet_socket *listener);
 void inet_release_port(struct inet_socket *self);
 /* Fails with -EADDRINUSE if another holder of the port listens there. */

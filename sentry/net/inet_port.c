@@ -106,6 +106,12 @@ int inet_take_port(struct inet_socket *self, uint16_t number)
 	return 0;
 }
 
+int inet_ensure_port(struct inet_socket *self)
+{
+	const int error = self->port ? 0 : inet_take_port(self, 0);
+	return error == -EADDRINUSE ? -EADDRNOTAVAIL : error;
+}
+
 void inet_share_port(struct inet_socket *self, const struct inet_socket *listener)
 {
 	hold(self, listener->port);

@@ -9,6 +9,8 @@
 
 /* A search takes time in proportion to what is in flight, so the closes of this long share one. */
 #define COLLECTION_DELAY_NS NS_PER_MS
+/* Several times what one file adds to a search, so that searches never crowd out the workload. */
+#define COLLECTION_DELAY_NS_PER_FILE (4 * NS_PER_US)
 
 static size_t rights_size(uint32_t count)
 {
@@ -197,5 +199,6 @@ void rights_collect_later(void)
 	if (LIST_EMPTY(&kernel.net.flying_sockets) || kernel.net.collection.armed)
 		return;
 	kernel.net.collection.expired = collect;
-	timer_arm(&kernel.net.collection, deadline_after(COLLECTION_DELAY_NS));
+	const int64_t extra_ns = (int64_t)kernel.net.files_in_flight * COLLECTION_DELAY_NS_PER_FILE;
+	timer_arm(&kernel.net.collection, deadline_after(COLLECTION_DELAY_NS + extra_ns));
 }

@@ -110,8 +110,9 @@ static void establish(struct tcp_socket *client, struct tcp_socket *listener)
 {
 	struct socket *socket;
 	stop_calling(client);
-	if (socket_new_pending(&listener->inet.socket, &socket) < 0) {
-		tcp_fail_attempt(&client->inet.socket, -ECONNREFUSED);
+	const int error = socket_new_pending(&listener->inet.socket, &socket);
+	if (error < 0) {
+		tcp_fail_attempt(&client->inet.socket, error);
 		return;
 	}
 	struct inet_socket *server = inet_of(socket);
@@ -194,8 +195,7 @@ static int begin_attempt(struct socket *socket, const struct socket_address *add
 	struct inet_socket *inet = &self->inet;
 	struct route route;
 	TRY(inet_route(inet, address, &route));
-	if (!inet->port && inet_take_port(inet, 0) < 0)
-		return -EADDRNOTAVAIL;
+	TRY(inet_ensure_port(inet));
 	inet->local.address = route.source;
 	inet->remote = route.destination;
 	socket->state = SOCKET_CONNECTING;

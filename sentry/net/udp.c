@@ -40,11 +40,6 @@ static void udp_close(struct socket *socket)
 	packet_cleanup(&udp_of(socket)->unfinished);
 }
 
-static int ensure_port(struct inet_socket *inet)
-{
-	return inet->port || inet_take_port(inet, 0) == 0 ? 0 : -EADDRNOTAVAIL;
-}
-
 static int udp_connect(UNUSED struct task *task, struct socket *socket, const struct socket_address *address)
 {
 	struct inet_socket *inet = inet_of(socket);
@@ -59,7 +54,7 @@ static int udp_connect(UNUSED struct task *task, struct socket *socket, const st
 	struct route route;
 	TRY(inet_route(inet, address, &route));
 	TRY(udp_outside_route(inet, &route));
-	TRY(ensure_port(inet));
+	TRY(inet_ensure_port(inet));
 	udp_of(socket)->peer_is_remote = route.is_remote;
 	inet->local.address = route.source;
 	inet->remote = route.destination;
@@ -193,7 +188,7 @@ static long udp_send(struct socket *socket, struct message *message)
 	OWNED(packet) *earlier = TAKE(self->unfinished);
 	if (!earlier)
 		TRY(route_message(&self->inet, message, &route));
-	TRY(ensure_port(&self->inet));
+	TRY(inet_ensure_port(&self->inet));
 	TRY(socket_take_error(socket));
 	if (socket->write_shut)
 		return -EPIPE;

@@ -13,6 +13,8 @@
 #define INITIAL_BUCKET_COUNT 512
 /* How often a lookup that blocked is repeated because the directory changed meanwhile. */
 #define MAX_LOOKUP_ATTEMPTS 8
+/* A name and its inode take under 1 KiB, so under a small memory limit the cache stays a small share. */
+#define LIMIT_BYTES_PER_UNUSED (32 * KIB)
 
 static struct dentry_cache *const cache = &kernel.vfs.names;
 
@@ -110,16 +112,26 @@ static void unused_erase(struct dentry *dentry)
 	cache->unused_count--;
 }
 
-static int dentry_set_name(struct dentry *dentry, const char *name)
+int dentry_reserve_name(struct dentry *dentry, const char *name)
 {
 	const size_t size = strlen(name) + 1;
-	char *storage = size <= sizeof dentry->inline_name ? dentry->inline_name : memory_alloc(size);
+	if (size <= dentry->name_capacity)
+		return 0;
+	char *storage = memory_alloc(size);
 	if (!storage)
 		return -ENOMEM;
-	memmove(storage, name, size);
+	memcpy(storage, dentry->name, dentry->name_capacity);
 	if (dentry->name != dentry->inline_name)
 		memory_free(dentry->name);
 	dentry->name = storage;
+	dentry->name_capacity = (uint32_t)size;
+	return 0;
+}
+
+static int dentry_set_name(struct dentry *dentry, const char *name)
+{
+	TRY(dentry_reserve_name(dentry, name));
+	memmove(dentry->name, name, strlen(name) + 1);
 	return 0;
 }
 
@@ -130,6 +142,8 @@ static int dentry_new(struct dentry *parent, const char *name, struct inode *ino
 	SCOPED struct dentry *dentry = memory_new(struct dentry);
 	if (!dentry)
 		return -ENOMEM;
+	dentry->name = dentry->inline_name;
+	dentry->name_capacity = sizeof dentry->inline_name;
 	TRY(dentry_set_name(dentry, name));
 
 	dentry->references = 1;
@@ -181,7 +195,7 @@ struct dentry *dentry_ref(struct dentry *dentry)
 static void dentry_drop(struct dentry *dentry)
 {
 	while (dentry && --dentry->references == 0) {
-		if (dentry->cached) {
+		if (dentry->cached && !(dentry->inode && dentry->inode->is_fleeting)) {
 			TAILQ_INSERT_TAIL(&cache->unused, dentry, unused_link);
 			cache->unused_count++;
 			return;
@@ -314,6 +328,7 @@ static int directory_relocate(struct dentry *known, struct dentry *parent, const
 {
 	if (!known->parent || dentry_is_below(parent, known))
 		return -ELOOP;
+	TRY(dentry_reserve_name(known, name));
 	*out = dentry_ref(known);
 	dentry_move(known, parent, name);
 	return 0;
@@ -332,7 +347,7 @@ int dentry_set(struct dentry *parent, const char *name, struct inode *inode, str
 		return directory_relocate(inode->dentry, parent, name, out);
 
 	/* Each name that is added takes two away, since evicting a leaf may leave its parent unused. */
-	if (cache->unused_count >= DENTRY_MAX_UNUSED)
+	if (cache->unused_count >= MIN(DENTRY_MAX_UNUSED, memory_limit_bytes() / LIMIT_BYTES_PER_UNUSED))
 		dentry_cache_shrink(2);
 	TRY(dentry_new(parent, name, inode, out));
 	if (inode && S_ISDIR(inode->attributes.mode))

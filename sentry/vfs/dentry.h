@@ -1,6 +1,7 @@
 /*
  * The name cache: a tree of names for each filesystem. A name that is in use stays, with its ancestors; of
- * the others, the least recently used go past DENTRY_MAX_UNUSED, and with them their references to inodes.
+ * the others, the least recently used go past DENTRY_MAX_UNUSED, or sooner under a small memory limit, and
+ * with them their references to inodes.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct dentry {
 	char *name;
 	uint64_t stamp;
 	uint64_t hash;
+	uint32_t name_capacity;
 	bool cached;  /* false once the name is gone, and for those without a parent */
 	bool removed; /* by unlink, rmdir or rename, as opposed to found stale */
 	bool pinned;  /* leads to a mount made at start-up, so the workload may not move or remove it */

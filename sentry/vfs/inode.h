@@ -158,6 +158,7 @@ struct inode {
 	struct filesystem *filesystem; /* not counted: every mount and open file keeps it alive */
 	const struct inode_operations *operations;
 	struct inode_attributes attributes;
+	bool is_fleeting; /* it can go with no word to the name cache, which so keeps no unused name of it */
 
 	/* What the rest of the kernel hangs on an inode. The filesystem leaves these alone. */
 	int32_t writers; /* files open for writing; negative while it is being executed */

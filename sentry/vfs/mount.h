@@ -39,6 +39,9 @@ struct mount {
 	struct mount *next_receiver;
 	struct mount *received;
 	bool is_receiver;
+	bool is_listed;
+	size_t listed_at; /* where its path lies in the table that is being printed */
+	size_t listed_length;
 };
 
 struct mount_namespace {

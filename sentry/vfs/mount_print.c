@@ -15,12 +15,41 @@ static void print_escaped(struct text *out, const char *string)
 	}
 }
 
-static void print_path(struct text *out, const struct path *path, const struct path *root)
+/* Where a child of `parent` starts the part of its path that is its own. */
+static struct path base_of(struct mount *parent, const struct path *root)
 {
-	OWNED(text) name = {0};
-	path_print_name(&name, path, root);
-	print_escaped(out, text_string(&name));
-	out->failed |= name.failed;
+	return parent == root->mount ? *root : mount_root_path(parent);
+}
+
+static bool is_visible(const struct mount *mount, const struct path *root)
+{
+	if (mount == root->mount)
+		return mount->root == root->dentry;
+	struct mount *parent = mount->parent;
+	return parent && (parent == root->mount || parent->is_listed) &&
+	       dentry_is_below(mount->mountpoint, base_of(parent, root).dentry);
+}
+
+/* The parent's path is in the table already. Climbing each time would cost a stack its height squared. */
+static void print_path(struct text *out, struct mount *mount, const struct path *root)
+{
+	struct mount *parent = mount == root->mount ? NULL : mount->parent;
+	OWNED(text) inherited = {0};
+	if (parent && parent != root->mount)
+		text_append(&inherited, (struct bytes){bytes_of_text(out).data + parent->listed_at,
+		                                       parent->listed_length});
+	OWNED(text) own = {0};
+	const struct path base = parent ? base_of(parent, root) : *root;
+	if (parent && mount->mountpoint != base.dentry)
+		path_print_name(&own, &(struct path){parent, mount->mountpoint}, &base);
+
+	mount->listed_at = out->length;
+	text_append(out, bytes_of_text(&inherited));
+	print_escaped(out, text_string(&own));
+	mount->listed_length = out->length - mount->listed_at;
+	if (mount->listed_length == 0)
+		text_printf(out, "/");
+	out->failed |= inherited.failed || own.failed;
 }
 
 void mount_print_root(struct text *out, const struct mount *mount)
@@ -58,27 +87,19 @@ static void print_source(struct text *out, const struct mount *mount)
 	print_escaped(out, mount->source[0] ? mount->source : "none");
 }
 
-void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root)
+static void print_mounts_line(struct text *out, struct mount *mount, const struct path *root)
 {
-	struct mount *mount;
-	MOUNT_FOR_EACH(mount, namespace->root)
-	{
-		const struct path path = mount_root_path(mount);
-		if (!path_is_below(&path, root))
-			continue;
-		print_source(out, mount);
-		text_printf(out, " ");
-		print_path(out, &path, root);
-		text_printf(out, " %s", mount->filesystem->operations->name);
-		print_flags(out, mount->flags | (mount_is_read_only(mount) ? LX_MS_RDONLY : 0));
-		print_options(out, mount->filesystem);
-		text_printf(out, " 0 0\n");
-	}
+	print_source(out, mount);
+	text_printf(out, " ");
+	print_path(out, mount, root);
+	text_printf(out, " %s", mount->filesystem->operations->name);
+	print_flags(out, mount->flags | (mount_is_read_only(mount) ? LX_MS_RDONLY : 0));
+	print_options(out, mount->filesystem);
+	text_printf(out, " 0 0\n");
 }
 
-static void print_mountinfo_line(struct text *out, const struct path *path, const struct path *root)
+static void print_mountinfo_line(struct text *out, struct mount *mount, const struct path *root)
 {
-	const struct mount *mount = path->mount;
 	struct filesystem *filesystem = mount->filesystem;
 	OWNED(text) shown = {0};
 	mount_print_root(&shown, mount);
@@ -89,7 +110,7 @@ static void print_mountinfo_line(struct text *out, const struct path *path, cons
 	            LX_DEVICE_MAJOR(filesystem->device), LX_DEVICE_MINOR(filesystem->device));
 	print_escaped(out, text_string(&shown));
 	text_printf(out, "%s ", dentry_is_deleted(mount->root) ? "//deleted" : "");
-	print_path(out, path, root);
+	print_path(out, mount, root);
 	print_flags(out, mount->flags);
 	if (mount->peers)
 		text_printf(out, " shared:%u", mount->peers->id);
@@ -102,13 +123,23 @@ static void print_mountinfo_line(struct text *out, const struct path *path, cons
 	text_printf(out, "\n");
 }
 
+static void print_table(struct text *out, struct mount_namespace *namespace, const struct path *root,
+                        void (*print_line)(struct text *out, struct mount *mount, const struct path *root))
+{
+	struct mount *top = namespace->root;
+	for (struct mount *mount = top; mount && !out->failed; mount = mount_next(mount, top)) {
+		mount->is_listed = is_visible(mount, root);
+		if (mount->is_listed)
+			print_line(out, mount, root);
+	}
+}
+
+void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root)
+{
+	print_table(out, namespace, root, print_mounts_line);
+}
+
 void mount_print_mountinfo(struct text *out, struct mount_namespace *namespace, const struct path *root)
 {
-	struct mount *mount;
-	MOUNT_FOR_EACH(mount, namespace->root)
-	{
-		const struct path path = mount_root_path(mount);
-		if (path_is_below(&path, root))
-			print_mountinfo_line(out, &path, root);
-	}
+	print_table(out, namespace, root, print_mountinfo_line);
 }

@@ -15,6 +15,8 @@ MUST_CHECK int dentry_new_hidden(struct dentry *parent, const char *name, struct
 MUST_CHECK int dentry_set(struct dentry *parent, const char *name, struct inode *inode, struct dentry **out);
 /* Records that the name is deleted. The caller holds a reference, as for the next two. */
 void dentry_remove(struct dentry *dentry);
+/* Makes room for a new name, so that a move to it needs no memory. */
+MUST_CHECK int dentry_reserve_name(struct dentry *dentry, const char *name);
 /* Gives it a new place, in place of whatever was cached there. Forgets it if that cannot be done. */
 void dentry_move(struct dentry *dentry, struct dentry *parent, const char *name);
 /* Frees every name below `top` that is not in use. */

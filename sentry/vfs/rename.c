@@ -76,6 +76,9 @@ static int rename_apply(const struct rename_side *from, const struct rename_side
 	};
 	if (!renaming.old_directory->operations->rename)
 		return -EPERM;
+	TRY(dentry_reserve_name(from->dentry, to->walk.name));
+	if (flags & LX_RENAME_EXCHANGE)
+		TRY(dentry_reserve_name(to->dentry, from->walk.name));
 	TRY(renaming.old_directory->operations->rename(&renaming));
 
 	renaming.old_directory->names_version++;

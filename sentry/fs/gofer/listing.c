@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/gofer/coherence.h"
 #include "sentry/fs/gofer/handle.h"
@@ -9,6 +10,8 @@
 #define MAX_KEPT_LISTINGS 2048
 /* In all but the newest listing. */
 #define MAX_KEPT_ENTRIES 32768
+/* Under a small memory limit the listings stay a small share of it. */
+#define LIMIT_BYTES_PER_ENTRY (8 * KIB)
 
 /* A listing is fetched unasked only once walks have cost about as much as it will. */
 #define WALKS_BEFORE_LISTING 2
@@ -139,7 +142,8 @@ static void listing_keep(struct gofer_inode *directory, struct listing *listing)
 {
 	struct gofer_client *client = gofer_client_of(directory);
 	listing_drop(directory);
-	while (client->listed.count >= MAX_KEPT_LISTINGS || client->listed_entries > MAX_KEPT_ENTRIES)
+	const uint64_t max_entries = MIN(MAX_KEPT_ENTRIES, memory_limit_bytes() / LIMIT_BYTES_PER_ENTRY);
+	while (client->listed.count >= MAX_KEPT_LISTINGS || client->listed_entries > max_entries)
 		listing_drop(TAILQ_FIRST(&client->listed.inodes));
 	directory->listing = listing;
 	directory->unlisted_walks = 0;

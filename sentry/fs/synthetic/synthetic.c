@@ -141,6 +141,7 @@ static int node_new(struct filesystem *filesystem, const struct child *child, ui
 	inode_init(&node->inode, filesystem,
 	           child->entry->follow ? &magic_link_operations : &node_operations);
 	inode_apply_creation(&node->inode, &(struct inode_creation){.mode = child->entry->mode});
+	node->inode.is_fleeting = child->pid != NULL;
 	node->inode.attributes.number = number;
 	/* 1 tells programs that subdirectories are not counted. */
 	node->inode.attributes.links = 1;
@@ -304,6 +305,8 @@ static int link_read(struct inode *inode, struct text *target)
 		OWNED(path) path = {0};
 		TRY(entry->follow(&access, &path));
 		path_print(target, &path, &access.caller->fs->root);
+		if (target->length >= LX_PATH_MAX)
+			return -ENAMETOOLONG;
 	} else {
 		text_append(target, bytes_of_string(entry->text));
 	}
