@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "launcher/paths.h"
 #include "launcher/run/layout.h"
+#include "launcher/run/request.h"
 #include "launcher/stdio/relay_server.h"
 
 static void paths_are_normalised(UNUSED void **state)
@@ -54,14 +55,14 @@ static void home_never_hides_the_system(UNUSED void **state)
 
 static void options_end_at_the_command(UNUSED void **state)
 {
-	static struct run_options options;
-	char *words[] = {"--ro=a", "--env", "A=1", "--strace", "ls", "--rw", "b", NULL};
-	assert_int_equal(run_options_parse(words, &options), 0);
-	assert_int_equal(options.mount_count, 1);
-	assert_string_equal(options.mounts[0].value, "a");
-	assert_string_equal(options.variables[0], "A=1");
-	assert_true(options.strace);
-	assert_ptr_equal(options.command, &words[4]);
+	OWNED(request) request = {.front_end = FRONT_END_RUN};
+	char *words[] = {"--env=A=1", "--pids", "7", "--strace", "ls", "--rw", "b", NULL};
+	assert_int_equal(request_read(&request, words), 0);
+	assert_string_equal(draft_variable(&request.draft, "A"), "1");
+	assert_int_equal(request.description.limits.pids, 7);
+	assert_true(request.description.trace_syscalls);
+	assert_int_equal(request.description.process.arguments.count, 3);
+	assert_string_equal(request.description.process.arguments.strings[1], "--rw");
 }
 
 static void relay_refuses_streams_that_it_was_not_given(UNUSED void **state)
