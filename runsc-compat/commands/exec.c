@@ -138,6 +138,8 @@ static int process_from_file(const char *path, struct document *document, struct
 
 	struct process_description *own = &process->description;
 	own->seccomp_program = first.seccomp_program;
+	if (!member_is_set(&top, "noNewPrivileges"))
+		own->no_new_privs = first.no_new_privs;
 	if (!own->capabilities.are_given)
 		own->capabilities = first.capabilities;
 	if (!process->oom_score_is_given)

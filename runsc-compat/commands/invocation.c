@@ -52,5 +52,5 @@ int format_parse(const char *format)
 int request_refuse(int error)
 {
 	return error == -ESRCH ? REFUSE("container not running")
-	                       : REFUSE("the sandbox %s", client_error_text(error));
+	                       : REFUSE("the request to the sandbox failed: %s", client_error_text(error));
 }

@@ -46,6 +46,8 @@ static int program_start(struct container *container)
 		return start_refuse(error == -ESRCH ? STATUS_STOPPED : STATUS_RUNNING);
 	if (error == -ETIMEDOUT)
 		return REFUSE("the sandbox does not answer");
+	if (error < 0 && container_status(container) == STATUS_CREATED)
+		return REFUSE("the request to the sandbox failed: %s", error_text(error));
 	/* A program that cannot be executed is the container's failure: it says so, and exits with 1. */
 	return 0;
 }

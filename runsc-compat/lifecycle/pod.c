@@ -9,14 +9,11 @@
 #include "runsc-compat/host/namespaces.h"
 #include "runsc-compat/lifecycle/translate.h"
 
-/* containerd's, and those of CRI-O and podman. */
-static const struct {
-	const char *type;
-	const char *sandbox_id;
-} annotation_names[] = {
-        {"io.kubernetes.cri.container-type", "io.kubernetes.cri.sandbox-id"},
-        {"io.kubernetes.cri-o.ContainerType", "io.kubernetes.cri-o.SandboxID"},
-};
+#define CRI_TYPE "io.kubernetes.cri.container-type"
+#define CRI_SANDBOX "io.kubernetes.cri.sandbox-id"
+/* podman sets these too. */
+#define CRI_O_TYPE "io.kubernetes.cri-o.ContainerType"
+#define CRI_O_SANDBOX "io.kubernetes.cri-o.SandboxID"
 
 static const struct {
 	enum namespace_kind kind;
@@ -81,33 +78,61 @@ static int host_open(struct pod_choice *choice, const char *id)
 	return 0;
 }
 
-static int annotations_follow(struct pod_choice *choice, const struct pair_list *annotations)
+static bool network_is_that_of(struct container *container, const struct spec *spec)
 {
-	for (size_t i = 0; i < sizeof annotation_names / sizeof *annotation_names; i++) {
-		const char *type = pair_list_find(annotations, annotation_names[i].type);
-		const char *id = pair_list_find(annotations, annotation_names[i].sandbox_id);
-		if (!type)
-			continue;
-		choice->starts_pod = strcmp(type, "sandbox") == 0;
-		if (!choice->starts_pod && strcmp(type, "container") != 0)
-			return REFUSE("annotations.%s: unknown value \"%s\"", annotation_names[i].type, type);
-		/* podman marks a container that is in no pod too. */
-		if (!choice->starts_pod && !id && i == 0)
-			return REFUSE("annotations.%s is required", annotation_names[i].sandbox_id);
-		if (choice->starts_pod || !id)
-			return 0;
-		choice->shared_namespaces = LX_CLONE_NEWIPC;
-		return host_open(choice, id);
-	}
+	const struct namespace_spec *network = &spec->namespaces[NAMESPACE_NETWORK];
+	const char *theirs =
+	        string_pool_printf(&container->pool, "/proc/%d/ns/net", container->record.stand_in.id);
+	return !namespace_is_new(network) &&
+	       namespaces_are_same(network->path ? network->path : "/proc/self/ns/net", theirs);
+}
+
+/* Returns whether it marks a member. */
+static int type_follow(struct pod_choice *choice, const struct spec *spec, const char *key)
+{
+	const char *type = pair_list_find(&spec->annotations, key);
+	choice->starts_pod = type && strcmp(type, "sandbox") == 0;
+	if (type && !choice->starts_pod && strcmp(type, "container") != 0)
+		return REFUSE("annotations.%s: unknown value \"%s\"", key, type);
+	return type && !choice->starts_pod;
+}
+
+static int pod_join(struct pod_choice *choice, const struct spec *spec, const char *id)
+{
+	choice->shared_namespaces = LX_CLONE_NEWIPC;
+	TRY(host_open(choice, id));
+	/* A new one is what `ctr` asks for, which knows nothing of pods. */
+	if (!namespace_is_new(&spec->namespaces[NAMESPACE_NETWORK]) &&
+	    !network_is_that_of(&choice->host, spec))
+		return REFUSE("linux.namespaces: the network namespace is not that of the pod's sandbox %s",
+		              id);
 	return 0;
 }
 
-static bool network_is_that_of_host(struct pod_choice *choice, const struct namespace_spec *network)
+/* podman marks every container, also in a pod that has no first container or does not share its network. */
+static int cri_o_follow(struct pod_choice *choice, const struct spec *spec, const char *id)
 {
-	const char *theirs =
-	        string_pool_printf(&choice->host.pool, "/proc/%d/ns/net", choice->host.record.stand_in.id);
-	return !namespace_is_new(network) &&
-	       namespaces_are_same(network->path ? network->path : "/proc/self/ns/net", theirs);
+	if (!TRY(type_follow(choice, spec, CRI_O_TYPE)) || !id)
+		return 0;
+	OWNED(container) first = container_named(choice->host.runtime, id);
+	const int error = container_look_up(&first);
+	if (error < 0)
+		return error == -ENOENT ? 0 : error;
+	return network_is_that_of(&first, spec) ? pod_join(choice, spec, id) : 0;
+}
+
+static int annotations_follow(struct pod_choice *choice, const struct spec *spec)
+{
+	const char *id = pair_list_find(&spec->annotations, CRI_SANDBOX);
+	const char *cri_o_id = pair_list_find(&spec->annotations, CRI_O_SANDBOX);
+	/* An engine writes its own kind, and may pass on the other from a tenant. */
+	if (id && cri_o_id && strcmp(id, cri_o_id) != 0)
+		return REFUSE("annotations." CRI_SANDBOX " and " CRI_O_SANDBOX " name different sandboxes");
+	if (!pair_list_find(&spec->annotations, CRI_TYPE))
+		return cri_o_follow(choice, spec, cri_o_id);
+	if (!TRY(type_follow(choice, spec, CRI_TYPE)))
+		return 0;
+	return id ? pod_join(choice, spec, id) : REFUSE("annotations." CRI_SANDBOX " is required");
 }
 
 static int namespace_follow(struct pod_choice *choice, const struct spec *spec, enum namespace_kind kind,
@@ -131,7 +156,7 @@ static int namespace_follow(struct pod_choice *choice, const struct spec *spec, 
 
 	if (!choice->joins_sandbox) {
 		TRY(host_open(choice, owner.sandbox_id));
-		if (!network_is_that_of_host(choice, &spec->namespaces[NAMESPACE_NETWORK]))
+		if (!network_is_that_of(&choice->host, spec))
 			return REFUSE(
 			        "linux.namespaces: to join the %s namespace of %s, a container must join its "
 			        "network namespace too",
@@ -176,7 +201,7 @@ static int rules_compare(struct pod_choice *choice, const struct spec *spec)
 
 int pod_choose(struct pod_choice *choice, const struct spec *spec)
 {
-	TRY(annotations_follow(choice, &spec->annotations));
+	TRY(annotations_follow(choice, spec));
 	for (size_t i = 0; i < sizeof inner_namespaces / sizeof *inner_namespaces; i++)
 		TRY(namespace_follow(choice, spec, inner_namespaces[i].kind, inner_namespaces[i].flag));
 	return choice->joins_sandbox ? rules_compare(choice, spec) : 0;

@@ -26,6 +26,31 @@ static size_t line_at(struct bytes text, size_t offset)
 	return line;
 }
 
+/* json-c cuts a key at a NUL, so that one could take another's place. Returns its offset, or the length. */
+static size_t nul_in_key_find(struct bytes text)
+{
+	static const char escape[] = "\\u0000";
+	size_t found = text.length;
+	char quote = '\0'; /* json-c takes either kind around a key */
+	for (size_t i = 0; i < text.length; i++) {
+		const char letter = text.data[i];
+		if (quote && letter == '\\') {
+			if (text.length - i >= strlen(escape) &&
+			    memcmp(text.data + i, escape, strlen(escape)) == 0)
+				found = i;
+			i++;
+		} else if (quote) {
+			quote = letter == quote ? '\0' : quote;
+		} else if (letter == '"' || letter == '\'') {
+			quote = letter;
+			found = text.length;
+		} else if (letter == ':' && found < text.length) {
+			return found;
+		}
+	}
+	return text.length;
+}
+
 int document_parse(struct document *document, const char *name, struct bytes text)
 {
 	document->name = name;
@@ -51,6 +76,9 @@ int document_parse(struct document *document, const char *name, struct bytes tex
 		                                              : json_tokener_error_desc(error));
 	if (!json_object_is_type(document->root, json_type_object))
 		return REFUSE("%s: expected a JSON object", name);
+	const size_t nul = nul_in_key_find(text);
+	if (nul < text.length)
+		return REFUSE("%s: line %zu: a key contains a NUL character", name, line_at(text, nul));
 	return 0;
 }
 

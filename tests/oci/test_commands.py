@@ -172,6 +172,11 @@ class Exec(bundles.RuntimeTest):
         os.write(master, b"6\n")
         self.assertEqual(process.wait(), 6)
 
+    def test_a_file_that_leaves_out_no_new_privileges_keeps_it(self):
+        self.launch(self.spec(noNewPrivileges=True))
+        process = bundles.process_of("grep NoNewPrivs /proc/self/status")
+        self.assertEqual(self.detached(process).stdout.read(), b"NoNewPrivs:\t1\n")
+
     def test_a_file_without_capabilities_gets_the_containers(self):
         self.launch(self.spec(capabilities=bundles.capability_sets(["CAP_KILL"])))
         process = bundles.process_of("grep CapEff /proc/self/status", capabilities=None)

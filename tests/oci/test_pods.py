@@ -7,6 +7,7 @@ import support
 from bundles import MIB
 
 TYPE, SANDBOX = "io.kubernetes.cri.container-type", "io.kubernetes.cri.sandbox-id"
+CRI_O_TYPE, CRI_O_SANDBOX = "io.kubernetes.cri-o.ContainerType", "io.kubernetes.cri-o.SandboxID"
 
 
 class Pods(bundles.RuntimeTest):
@@ -106,6 +107,34 @@ class Pods(bundles.RuntimeTest):
         self.assert_refused(self.run_spec(spec), "must join its network namespace too")
         bundles.set_namespace(spec, "network", f"/proc/{self.pod.pid}/ns/net")
         self.assertIn("trap", self.output_of(spec))
+
+    def test_annotations_do_not_lead_into_another_pod(self):
+        other = self.launch(self.spec() | {"annotations": {TYPE: "sandbox"}}, "other")
+        spec = self.spec("true") | {"annotations": {TYPE: "container", SANDBOX: "pod"}}
+        self.output_of(spec)
+        forged = spec["annotations"] | {CRI_O_TYPE: "container", CRI_O_SANDBOX: "other"}
+        self.assert_refused(self.run_spec(spec | {"annotations": forged}), "name different sandboxes")
+        bundles.set_namespace(spec, "network", f"/proc/{other.pid}/ns/net")
+        self.assert_refused(self.run_spec(spec), "is not that of the pod's sandbox")
+
+    def test_podmans_annotations_join_only_a_pod_whose_network_is_shared(self):
+        self.inside("pod", "echo 4321 >/proc/sys/kernel/msgmax")
+        for sandbox, network, joins in (("pod", f"/proc/{self.pod.pid}/ns/net", True), ("pod", None, False),
+                                        ("without-a-first-container", None, False)):
+            spec = self.spec("cat /proc/sys/kernel/msgmax")
+            spec["annotations"] = {CRI_O_TYPE: "container", CRI_O_SANDBOX: sandbox}
+            bundles.set_namespace(spec, "network", network)
+            self.assertEqual(self.output_of(spec) == "4321\n", joins, (sandbox, network))
+
+    def test_members_meet_at_a_fifo_in_a_volume(self):
+        os.mkfifo(self.outside / "fifo")
+        reader = self.member("reader", "exec 3<>/volume/fifo; echo ready; head -n 1 <&3")
+        writer = self.member("writer", "echo across 1<>/volume/fifo")
+        for spec in (reader, writer):
+            spec["mounts"].append(bundles.bind(self.outside, "/volume"))
+        output = self.launch(reader, "reader").stdout
+        self.output_of(writer)
+        self.assertEqual(self.read_line(output), "across\n")
 
     def test_a_member_cannot_have_rules_of_its_own(self):
         spec = self.member("one")

@@ -292,6 +292,11 @@ class Refusals(bundles.RuntimeTest):
                              ("{} {}", "line 1"), ("\ufeff{}", "byte order mark"), ("[" * 100000, "too deep")):
             self.assert_refused(self.run_spec(text), "config.json", phrase)
 
+    def test_a_key_with_a_nul_does_not_replace_another(self):
+        annotations = {"dev.sentry.allow": "", "dev.sentry.allow\0": "example.org"}
+        self.assert_refused(self.run_spec(self.spec("true") | {"annotations": annotations}), "a key contains a NUL")
+        self.output_of(self.spec("true") | {"unread": "\0", "annotations": {"a\\u0000": "\":"}})
+
     def test_keys_match_in_any_case_as_for_runc(self):
         result = self.run_spec(with_field(self.spec("touch /file"), "root.readOnly", True))
         self.assertIn("Read-only file system", result.stderr)
