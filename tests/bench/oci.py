@@ -44,16 +44,24 @@ def make_bundle(folder, options):
 
 
 def sample(runtime, bundle):
-    """The seconds of each step. The container's end is awaited as a shim awaits it."""
+    """The seconds of each step. Like a shim, it reaps whatever ends meanwhile."""
+    statuses = {}
+
+    def succeed(pid, what):
+        while pid not in statuses:
+            statuses.update([os.wait()])
+        if statuses.pop(pid) != 0:
+            sys.exit(f"{what} failed under {runtime[0]}")
+
     def call(*words):
-        subprocess.run([*runtime, *words, "box"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+        quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+        succeed(os.posix_spawn(runtime[0], [*runtime, *words, "box"], os.environ, file_actions=quiet), words[0])
 
     times = [time.perf_counter()]
     call("create", "--bundle", bundle, "--pid-file", bundle / "pid")
     times.append(time.perf_counter())
     call("start")
-    if os.waitpid(int((bundle / "pid").read_text()), 0)[1] != 0:
-        sys.exit(f"/bin/true failed under {runtime[0]}")
+    succeed(int((bundle / "pid").read_text()), "/bin/true")
     times.append(time.perf_counter())
     call("delete")
     times.append(time.perf_counter())
