@@ -11,7 +11,8 @@ struct bytes bytes_of_string(const char *string)
 
 struct reader reader_over(struct bytes input)
 {
-	return (struct reader){input};
+	/* Empty bytes may have a null pointer, to which not even 0 may be added. */
+	return (struct reader){input.data ? input : bytes_of_string("")};
 }
 
 int reader_bytes(struct reader *reader, size_t length, struct bytes *out)

@@ -158,7 +158,7 @@ int gate_feed(struct gate *gate, struct bytes input, struct text *passed)
 	if (earlier.length > 0) {
 		text_append(&earlier, input);
 		TRY(text_status(&earlier));
-		input = (struct bytes){(const uint8_t *)earlier.data, earlier.length};
+		input = bytes_of_text(&earlier);
 	}
 	while (input.length > 0) {
 		const long used = advance(gate, input, passed);

@@ -10,7 +10,7 @@
 static void announce(struct net_namespace *net, const struct text *news, uint32_t group)
 {
 	if (text_status(news) == 0)
-		netlink_broadcast(net, (struct bytes){(const uint8_t *)news->data, news->length}, group);
+		netlink_broadcast(net, bytes_of_text(news), group);
 }
 
 static void announce_link(struct net_namespace *net)

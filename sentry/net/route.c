@@ -23,8 +23,7 @@ static int send_reply(const struct request *request, const struct text *reply)
 {
 	TRY(text_status(reply));
 	if (reply->length > 0)
-		netlink_deliver(request->requester,
-		                (struct bytes){(const uint8_t *)reply->data, reply->length}, 0);
+		netlink_deliver(request->requester, bytes_of_text(reply), 0);
 	return 0;
 }
 

@@ -48,7 +48,8 @@ static size_t scrub(const struct swap_table *table, struct bytes input, bool mor
 			position++;
 		}
 	}
-	text_append(out, (struct bytes){input.data + copied, position - copied});
+	if (position > copied)
+		text_append(out, (struct bytes){input.data + copied, position - copied});
 	return position;
 }
 
