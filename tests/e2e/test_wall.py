@@ -11,6 +11,10 @@ from support import SandboxTest, descendants
 ROOT = ("--user", "root")
 
 
+def filter_count(status):
+    return int(status.partition("Seccomp_filters:")[2].split()[0])
+
+
 class Files(SandboxTest):
     def setUp(self):
         super().setUp()
@@ -91,6 +95,7 @@ class Processes(SandboxTest):
     def test_each_process_beneath_the_launcher_is_filtered_and_has_no_privilege(self):
         sandbox = self.start("sh", "-c", "echo ready; exec cat", stdin=subprocess.PIPE)
         self.read_line(sandbox.stdout)
+        inherited = filter_count(pathlib.Path(f"/proc/{sandbox.pid}/status").read_text())
         seen = set()
         for pid, name in descendants(sandbox.pid):
             try:
@@ -98,7 +103,7 @@ class Processes(SandboxTest):
             except (FileNotFoundError, ProcessLookupError):
                 continue
             seen.add(name)
-            self.assertIn("Seccomp:\t2\n", status, name)
+            self.assertGreater(filter_count(status), inherited, name)
             self.assertIn("NoNewPrivs:\t1\n", status, name)
             if name != "sentry-gofer":  # root's keeps those that let it act as root on the shared files
                 self.assertIn("CapPrm:\t0000000000000000\n", status, name)

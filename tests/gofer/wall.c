@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
@@ -390,16 +391,25 @@ TEST(a_root_may_be_one_file)
 	EXPECT(-ENOTDIR, walk(WRITABLE, "guarded", FIRST));
 }
 
-TEST(is_confined_once_it_greets)
+static unsigned long status_number(pid_t process, const char *field)
 {
 	char path[64];
 	char status[4096] = "";
-	folders_make();
-	snprintf(path, sizeof path, "/proc/%d/status", gofer_start((const char *[]){"p:public", NULL}));
+	snprintf(path, sizeof path, "/proc/%d/status", process);
 	OK(read(OK(open(path, O_RDONLY)), status, sizeof status - 1));
-	assert_non_null(strstr(status, "NoNewPrivs:\t1\n"));
-	assert_non_null(strstr(status, "Seccomp:\t2\n"));
-	assert_non_null(strstr(status, "CapPrm:\t0000000000000000\n"));
+	const char *found = strstr(status, field);
+	assert_non_null(found);
+	return strtoul(found + strlen(field), NULL, 16);
+}
+
+TEST(is_confined_once_it_greets)
+{
+	folders_make();
+	const pid_t gofer = gofer_start((const char *[]){"p:public", NULL});
+	assert_int_equal(status_number(gofer, "CapPrm:"), 0);
+	/* One is the stand-in's, which imitates the host. */
+	assert_int_equal(status_number(gofer, "Seccomp_filters:"),
+	                 status_number(getpid(), "Seccomp_filters:") + 2);
 }
 
 static void expect_refusal(const char *root, bool bare, const char *reason)

@@ -101,7 +101,9 @@ class GoferTest(NetworkTest):
         places = [(rig.PUBLIC, port) for port in (denied.port, allowed.port, 7002, 7003)]
         channel = 0
         for remote, local, kind in itertools.product(places, [NOWHERE, places[0]], range(TRY_BIND, ABORT + 1)):
-            _, opened, end = self.call(kind, channel, local, remote)
+            error, opened, end = self.call(kind, channel, local, remote)
+            if kind == CONNECT:
+                self.assertEqual(error, 0 if remote == places[1] else errno.EACCES)
             if end:
                 channel = opened
                 end.send(frame(DATAGRAM, b"x", places[2]))

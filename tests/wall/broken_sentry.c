@@ -17,6 +17,7 @@
 
 #include "base/host.h"
 #include "base/log.h"
+#include "platform/host/isolate.h"
 #include "platform/host/process.h"
 #include "platform/stub/stub.h"
 #include "tests/wall/double.h"
@@ -158,18 +159,24 @@ SCENARIO(a_stub_holds_nothing_of_the_sentry, on_stubs)
 
 static int victim_start(UNUSED void **state)
 {
-	if (!mkdtemp(folder))
+	int ready[2];
+	if (!mkdtemp(folder) || pipe(ready) < 0)
 		return -1;
 	snprintf(target, sizeof target, "%s/made", folder);
 	victim = fork();
 	if (victim == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		/* Yama must not be what stops an attempt. */
+		/* Neither Yama nor root's capabilities must be what stops an attempt. */
 		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+		capabilities_drop();
+		close(ready[1]);
 		for (;;)
 			pause();
 	}
-	return victim < 0 ? -1 : setpgid(victim, victim);
+	close(ready[1]);
+	const bool is_ready = read(ready[0], &(char){0}, 1) == 0;
+	close(ready[0]);
+	return victim < 0 || !is_ready ? -1 : setpgid(victim, victim);
 }
 
 static int victim_stop(UNUSED void **state)

@@ -16,7 +16,7 @@
 
 #define ROUNDS 1000
 /* Each filter stays for good, and a thread can have only so many instructions. */
-#define MAX_FILTERS 300
+#define MAX_FILTERS 2000
 
 /* One byte, since no copy can tear that. It lasts until the test's process ends. */
 static void *byte_flip(void *byte)
