@@ -1,6 +1,7 @@
 #include "runsc-compat/lifecycle/lifecycle.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,10 +86,32 @@ void lifecycle_kill(struct container *container)
 	}
 }
 
+static int cgroup_claim_match(struct container *other, void *context)
+{
+	const struct container *container = context;
+	const struct cgroup *own = &container->record.cgroup;
+	const struct cgroup *theirs = &other->record.cgroup;
+	const bool is_same = own->unit ? theirs->unit && strcmp(own->unit, theirs->unit) == 0
+	                               : theirs->folder_count &&
+	                                         strcmp(own->folders[0].value, theirs->folders[0].value) == 0;
+	return is_same && strcmp(other->id, container->id) != 0 && process_is_alive(other->record.stand_in);
+}
+
+/* Once a container has stopped, a newer one may be given its cgroup. Returns whether one has been. */
+static int cgroup_is_taken_over(struct container *container)
+{
+	OWNED(pid_list) members = {0};
+	const struct cgroup *cgroup = &container->record.cgroup;
+	if (!cgroup->unit && (cgroup_processes(cgroup, &members) < 0 || members.count == 0))
+		return false;
+	return containers_visit(container->runtime, cgroup_claim_match, container);
+}
+
 int lifecycle_destroy(struct container *container)
 {
 	lifecycle_kill(container);
-	TRY(cgroup_destroy(&container->record.cgroup));
+	if (!TRY(cgroup_is_taken_over(container)))
+		TRY(cgroup_destroy(&container->record.cgroup));
 	if (!process_await(container->record.stand_in, FORCED_END_MS))
 		return REFUSE("container init still running");
 	if (container->record.stand_in.id || container->record.is_complete)

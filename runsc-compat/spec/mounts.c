@@ -72,6 +72,16 @@ static const struct {
         {"nolazytime", 0, 0},
         {"silent", 0, 0},
         {"loud", 0, 0},
+        {"iversion", 0, 0},
+        {"noiversion", 0, 0},
+        {"ratime", 0, 0},
+        {"rnoatime", 0, 0},
+        {"rdiratime", 0, 0},
+        {"rnodiratime", 0, 0},
+        {"rrelatime", 0, 0},
+        {"rnorelatime", 0, 0},
+        {"rstrictatime", 0, 0},
+        {"rnostrictatime", 0, 0},
 };
 
 const char *mount_option_name(size_t index)
@@ -121,6 +131,18 @@ static int kind_read(const struct field *field, uint64_t flags, enum mount_kind 
 	                    type);
 }
 
+/* A filesystem's NAME=VALUE means nothing for a bind, but a word may be a restriction that was mistyped. */
+static bool has_bare_word(const char *data)
+{
+	for (; *data; data += strspn(data, ",")) {
+		const size_t length = strcspn(data, ",");
+		if (!memchr(data, '=', length))
+			return true;
+		data += length;
+	}
+	return false;
+}
+
 static int data_apply(const struct field *field, const struct text *data, struct mount_description *mount)
 {
 	const struct field options = field_member(field, "options");
@@ -130,6 +152,8 @@ static int data_apply(const struct field *field, const struct text *data, struct
 		mount->options = string_pool_printf(&field->document->strings, "%s", text_string(data));
 	else if (mount->kind == MOUNT_PROC)
 		return FIELD_REFUSE(&options, "\"%s\" is not supported for proc", text_string(data));
+	else if (mount->kind == MOUNT_SHARED && has_bare_word(text_string(data)))
+		return FIELD_REFUSE(&options, "has an unknown option among \"%s\"", text_string(data));
 	else
 		field_warn(&options, "has an option that means nothing for this type");
 	return 0;

@@ -79,6 +79,11 @@ def sandbox_processes():
     return found
 
 
+def lasting_processes(stand_in):
+    """A sandbox's own host processes. Its stubs come and go."""
+    return {stand_in, *(pid for pid, name in support.descendants(stand_in) if name != "sentry-stub")}
+
+
 def cgroups_named(name):
     return [folder for folder, _, _ in os.walk(isolated.CGROUP_TOP) if name in os.path.basename(folder)]
 

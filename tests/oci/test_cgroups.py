@@ -4,7 +4,6 @@ import pathlib
 
 import bundles
 import isolated
-import support
 from bundles import MIB
 
 PATH = "/parent/boxes-own"
@@ -29,7 +28,7 @@ class Resources(bundles.RuntimeTest):
         self.assertEqual(self.setting("cpu.shares", "cpu.weight"), "10000" if isolated.is_unified() else "262144")
         self.assertEqual(self.setting("cpu.cfs_quota_us", "cpu.max"), "90000")
         self.assertEqual(self.inside("box", "nproc"), "1\n")
-        for pid in (box.pid, *(pid for pid, _ in support.descendants(box.pid))):
+        for pid in bundles.lasting_processes(box.pid):
             self.assertIn(f":{PATH}\n", pathlib.Path(f"/proc/{pid}/cgroup").read_text())
 
         self.ok("update", "--resources=-", "box", input=json.dumps({"memory": {"limit": 200 * MIB, "swap": 200 * MIB}}))
@@ -88,6 +87,14 @@ class Resources(bundles.RuntimeTest):
         self.launch(self.limited({}))
         self.assert_refused(self.run_spec(self.limited({})), "cgroup is not empty")
         self.assertEqual(self.state()["status"], "running")
+
+    def test_deleting_a_stopped_container_spares_one_that_has_its_cgroup_now(self):
+        old = self.launch(self.limited({}), "old")
+        self.ok("kill", "old")
+        old.wait()
+        self.launch(self.limited({}))
+        self.ok("delete", "old")
+        self.assertEqual(self.inside("box", "echo alive"), "alive\n")
 
     def test_with_ignore_cgroups_the_sentry_still_limits_memory(self):
         self.runtime.append("--ignore-cgroups")

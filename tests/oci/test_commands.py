@@ -194,7 +194,8 @@ class Inspection(bundles.RuntimeTest):
         self.assertEqual(self.ok("list").splitlines()[2].split()[:3], ["box", str(box.pid), "running"])
         self.assertRegex(self.ok("ps", "box"), r"\n0 +1 +0 +00:00:\d\d +sh -ec echo ready; read line # \\x1b\[2J\n$")
         host_ids = json.loads(self.ok("ps", "--format", "json", "box"))
-        self.assertEqual(set(host_ids), {box.pid, *(pid for pid, _ in support.descendants(box.pid))})
+        self.assertLessEqual(bundles.lasting_processes(box.pid), set(host_ids))
+        self.assertNotIn(os.getpid(), host_ids)
 
     def test_spec_writes_a_bundle_that_runs(self):
         self.ok("spec", "--", "echo", "from spec")
@@ -292,6 +293,13 @@ class PlainUser(bundles.RuntimeTest):
 
     def test_do_runs(self):
         self.assertEqual(self.ok("--rootless", "do", "id", "-u", **self.nobody), "0\n")
+
+    def test_rootless_decides_whether_a_cgroup_is_needed(self):
+        spec = self.spec("true")
+        spec["linux"]["namespaces"].remove({"type": "network"})
+        words = ["run", "-b", self.bundle(spec), "box"]
+        self.assert_refused(self.command("--rootless=false", *words, **self.nobody), "cannot make the cgroup")
+        self.ok("--rootless=true", *words, **self.nobody)
 
     def test_limits_without_a_cgroup_are_refused(self):
         spec = self.spec("true")

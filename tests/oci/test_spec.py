@@ -78,6 +78,17 @@ class Mounts(bundles.RuntimeTest):
         self.assertEqual((self.work / "run/relative").read_text(), "beside the spec\nmore\n")
         self.assertTrue((self.outside / "made").exists())
 
+    def test_set_id_bits_count_unless_the_bind_is_nosuid(self):
+        # Busybox would give its privilege up.
+        if not bundles.find_tool("cc"):
+            self.skipTest("there is no compiler")
+        source = self.write("euid.c", "#include <unistd.h>\nint main(void) { return geteuid() != 0; }\n")
+        self.succeed(["cc", "-static", "-o", self.outside / "is-root", source])
+        (self.outside / "is-root").chmod(0o4755)
+        spec = self.spec("/plain/is-root; /nosuid/is-root || echo unchanged", user={"uid": 1000, "gid": 1000})
+        spec["mounts"] += [bundles.bind(self.outside, "/plain"), bundles.bind(self.outside, "/nosuid", "nosuid")]
+        self.assertEqual(self.output_of(spec), "unchanged\n")
+
     def test_a_tmpfs_has_its_size_and_can_copy_up(self):
         spec = self.spec("cat /etc/group; stat -c %a /small; dd if=/dev/zero of=/small/file bs=1M count=2 2>&1 || true")
         spec["mounts"] += [{"destination": "/etc", "type": "tmpfs", "options": ["tmpcopyup"]},
@@ -170,6 +181,11 @@ class Seccomp(bundles.RuntimeTest):
         spec = self.profiled("for n in 17 18 28; do kill -$n $$ || echo $n; done",
                              {"names": ["kill"], "action": "SCMP_ACT_ERRNO", "args": conditions})
         self.assertEqual(self.output_of(spec), "18\n28\n")
+
+    def test_trap(self):
+        spec = self.profiled("trap 'echo trapped; exit' SYS; kill -0 $$",
+                             {"names": ["kill"], "action": "SCMP_ACT_TRAP"})
+        self.assertIn("trapped", self.run_spec(spec).stdout)
 
     def test_kill_process(self):
         spec = self.profiled("sync || echo $?", {"names": ["sync"], "action": "SCMP_ACT_KILL_PROCESS"})
@@ -282,6 +298,7 @@ class Refusals(bundles.RuntimeTest):
             ("linux.sysctl", {"net.absent": "1"}, "net.absent"),
             ("linux.namespaces", [{"type": "pid", "path": "/proc/1/ns/pid"}], "cannot join the host's pid"),
             ("linux.namespaces", [{"type": "mount", "path": "/proc/1/ns/mnt"}], "linux.namespaces[0].path"),
+            ("mounts", [bundles.bind("/tmp", "/a", "size=1", "readonly")], "mounts[0].options", "readonly"),
             ("mounts", [{"destination": "/a", "type": "nfs"}], "mounts[0].type"),
             ("mounts", [bundles.bind("/tmp", "/a", "idmap")], "mounts[0].options[1]"),
             ("mounts", [{"destination": "/proc", "type": "proc", "options": ["hidepid=2"]}], "hidepid=2"),
