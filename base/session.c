@@ -12,18 +12,33 @@
 #include "base/procfs.h"
 
 #define ANY_GROUP 0
-#define PAUSE_BETWEEN_SWEEPS_NS 200000
+#define PAUSE_NS 200000
 
 static bool is_fellow(pid_t session, pid_t pid)
 {
 	return pid > 0 && host_call(SYS_getsid, pid) == session && pid != host_call(SYS_getpid);
 }
 
+static void pause_briefly(void)
+{
+	host_call(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+/* It outwaits a host that is short of files or memory, since whoever waits for a lost signal hangs. */
+static int process_open(pid_t pid)
+{
+	for (;; pause_briefly()) {
+		const int pidfd = host_call(SYS_pidfd_open, pid, 0);
+		if (pidfd != -ENFILE && pidfd != -ENOMEM)
+			return pidfd;
+	}
+}
+
 void session_signal(pid_t session, pid_t pid, int signal_number)
 {
 	/* The descriptor pins one process: if the id has been reused by the time of the check, it is a dead
 	 * one. */
-	OWNED(host_fd) process = {host_call(SYS_pidfd_open, pid, 0)};
+	OWNED(host_fd) process = {process_open(pid)};
 	if (process.number >= 0 && is_fellow(session, pid))
 		host_call(SYS_pidfd_send_signal, process.number, signal_number, NULL, 0);
 }
@@ -62,7 +77,7 @@ static bool members_kill(pid_t session, pid_t group)
 void session_sweep(pid_t session)
 {
 	while (members_kill(session, ANY_GROUP))
-		host_call(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_BETWEEN_SWEEPS_NS}, NULL);
+		pause_briefly();
 }
 
 void session_kill_group(pid_t session, pid_t group)

@@ -92,7 +92,6 @@ static long shortage_error(long number, long second_argument)
 	case SYS_openat2:
 	case SYS_dup:
 	case SYS_memfd_create:
-	case SYS_pidfd_open:
 	case SYS_inotify_init1:
 	case SYS_eventfd2:
 	case SYS_signalfd4:
@@ -100,6 +99,8 @@ static long shortage_error(long number, long second_argument)
 	case SYS_epoll_create1:
 	case SYS_socketpair:
 		return -EMFILE;
+	case SYS_pidfd_open:
+		return -ENFILE;
 	case SYS_fcntl:
 		return second_argument == F_DUPFD_CLOEXEC ? -EMFILE : 0;
 	case SYS_epoll_ctl:
@@ -145,6 +146,7 @@ long faulty_host_syscall(long number, long a, long b, long c, long d, long e, lo
 	is_warden |= number == SYS_prctl && a == PR_SET_NAME && strcmp((char *)b, "sentry-warden") == 0;
 	if (plan && plan->wants_census && !is_warden)
 		census_take();
-	const long error = shortage_error(number, b);
+	/* The warden waits for a shortage to end, and a sweep ends it only once the warden has acted. */
+	const long error = is_warden && plan && plan->persists ? 0 : shortage_error(number, b);
 	return error && is_due() ? error : real_host_syscall(number, a, b, c, d, e, f);
 }
