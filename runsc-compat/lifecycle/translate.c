@@ -107,6 +107,7 @@ static int container_translate(const struct translation *translation, struct des
 	                          ~translation->shared_namespaces,
 	        .pid_namespace_of = translation->pid_namespace_of,
 	        .is_from_engine = has_users,
+	        .denies_fuse = spec->resources.denies_fuse,
 	        .limits = translate_limits(&spec->resources),
 	};
 	description->guard.true_owners = has_users;

@@ -4,6 +4,10 @@
 
 #define SWAPPINESS_LARGEST 200
 
+#define ANY_DEVICE (-1)
+#define FUSE_MAJOR 10
+#define FUSE_MINOR 229
+
 static int limit_read(const struct field *object, const char *key, int64_t *out)
 {
 	const struct field field = field_member(object, key);
@@ -133,8 +137,28 @@ static int unified_read(const struct field *parent, struct resources *resources)
 	return 0;
 }
 
-/* `devices`, `hugepageLimits` and `rdma` hold as they are: a workload can have none of these from the host.
- */
+/* The Sentry's other devices are those that every container may use. The last rule that matches decides. */
+static int device_rule_read(const struct field *rule, void *denies_fuse)
+{
+	bool allows = false;
+	const char *type = "a";
+	const char *access = "rwm";
+	int64_t major = ANY_DEVICE;
+	int64_t minor = ANY_DEVICE;
+	TRY(member_bool(rule, "allow", &allows));
+	TRY(member_string(rule, "type", &type));
+	TRY(member_string(rule, "access", &access));
+	TRY(member_i64(rule, "major", &major));
+	TRY(member_i64(rule, "minor", &minor));
+	if (type[0] == 'b' || (major != ANY_DEVICE && major != FUSE_MAJOR) ||
+	    (minor != ANY_DEVICE && minor != FUSE_MINOR))
+		return 0;
+	if (allows ? strchr(access, 'r') && strchr(access, 'w') : strpbrk(access, "rw") || !access[0])
+		*(bool *)denies_fuse = !allows;
+	return 0;
+}
+
+/* `hugepageLimits` and `rdma` hold as they are: a workload can have neither. */
 int resources_read(const struct field *field, struct resources *out)
 {
 	struct resources resources = {0};
@@ -145,6 +169,7 @@ int resources_read(const struct field *field, struct resources *out)
 	TRY(member_i64(&tasks, "limit", &resources.task_limit));
 	if (resources.task_limit < 0)
 		resources.task_limit = RESOURCE_UNLIMITED;
+	TRY(member_each_object(field, "devices", device_rule_read, &resources.denies_fuse));
 	TRY(block_read(field, &resources));
 	TRY(network_read(field, &resources));
 	TRY(unified_read(field, &resources));

@@ -47,6 +47,7 @@ struct resources {
 	const char *memory_nodes;
 
 	int64_t task_limit;
+	bool denies_fuse;
 
 	uint32_t block_weight;
 	struct block_setting_list block_weights;

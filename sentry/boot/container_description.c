@@ -109,6 +109,7 @@ void container_description_encode(const struct container_description *container,
 	limits_encode(&container->limits, writer);
 	writer_u8(writer, container->has_nursery);
 	writer_u8(writer, container->is_from_engine);
+	writer_u8(writer, container->denies_fuse);
 }
 
 int container_description_decode(struct reader *reader, struct container_description *container)
@@ -122,6 +123,7 @@ int container_description_decode(struct reader *reader, struct container_descrip
 	TRY(limits_decode(reader, &container->limits));
 	TRY(reader_bool(reader, &container->has_nursery));
 	TRY(reader_bool(reader, &container->is_from_engine));
+	TRY(reader_bool(reader, &container->denies_fuse));
 	return strlen(container->id) <= CONTAINER_MAX_ID_BYTES ? 0 : -EBADMSG;
 }
 

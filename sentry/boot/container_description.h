@@ -89,6 +89,7 @@ struct container_description {
 	 * belonging to the first process's user, and the host name is not added to /etc/hosts.
 	 */
 	bool is_from_engine;
+	bool denies_fuse; /* /dev/fuse cannot be opened */
 };
 
 void container_description_encode(const struct container_description *container, struct writer *writer);

@@ -100,6 +100,7 @@ int container_make(struct attachment *attachment)
 	TRY(container_new(container->id, namespaces, limits ? limits : limit_group_of_sandbox(),
 	                  &attachment->container));
 	attachment->container->is_from_engine = container->is_from_engine;
+	attachment->container->denies_fuse = container->denies_fuse;
 	attachment->owns_container = true;
 	return 0;
 }

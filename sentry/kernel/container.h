@@ -17,6 +17,7 @@ struct container {
 	struct wait_queue changes; /* woken when a process leaves, and when any of the fields below changes */
 
 	bool is_from_engine;
+	bool denies_fuse;
 	bool is_built;     /* its mounts are complete */
 	bool awaits_start; /* its first process has found its program, and may not yet execute it */
 	bool is_paused;

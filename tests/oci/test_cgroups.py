@@ -71,6 +71,17 @@ class Resources(bundles.RuntimeTest):
         # Where the limit holds off the write first, dd fails.
         self.assertIn(self.run_spec(spec).returncode, (1, bundles.KILLED))
 
+    def test_device_rules_decide_whether_fuse_opens(self):
+        deny_all = {"allow": False, "access": "rwm"}
+        fuse = {"allow": True, "type": "c", "major": 10, "minor": 229, "access": "rw"}
+        for rules, opens in [([deny_all], False), ([deny_all, fuse], True), ([fuse, deny_all], False),
+                             ([deny_all, fuse | {"access": "m"}], False), ([deny_all, fuse | {"minor": 200}], False)]:
+            with self.subTest(rules):
+                spec = self.limited({"devices": rules}, "exec 3</dev/null 4<>/dev/fuse")
+                spec["linux"]["devices"] = [{"path": "/dev/fuse", "type": "c", "major": 10, "minor": 229}]
+                result = self.run_spec(spec)
+                self.assertEqual((result.returncode == 0, "not permitted" in result.stderr), (opens, not opens))
+
     def test_a_setting_that_the_host_refuses_is_named(self):
         self.assert_refused(self.run_spec(self.limited({"cpu": {"cpus": "8000"}})), "linux.resources.cpu.cpus")
         self.assertEqual(bundles.cgroups_named("boxes-own"), [])

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "sentry/fs/fuse/fuse.h"
 #include "sentry/fs/fuse/node.h"
+#include "sentry/kernel/container.h"
+#include "sentry/kernel/process.h"
 
 /* The longest notification that is understood: two ids, a length, padding and a name. */
 #define MAX_NOTIFICATION_BYTES (24 + LX_NAME_MAX + 1)
@@ -112,8 +114,10 @@ struct fuse_connection *fuse_device_connection(const struct file *file)
 	return file->operations == &device_operations ? file->data : NULL;
 }
 
-int fuse_device_open(UNUSED struct task *task, struct file *file, UNUSED uint32_t flags)
+int fuse_device_open(struct task *task, struct file *file, UNUSED uint32_t flags)
 {
+	if (task->process->container && task->process->container->denies_fuse)
+		return -EPERM;
 	struct fuse_connection *connection;
 	TRY(fuse_connection_new(&connection));
 	file->operations = &device_operations;
