@@ -83,7 +83,8 @@ static void watch_add(struct seccomp_thread *thread)
 	FOR_EACH_WATCH (watch) {
 		if (watch->thread || (watch->space && !is_spinner && watch->mailbox != thread->mailbox))
 			continue;
-		OWNED(platform_space) *former = watch->space;
+		if (watch->space)
+			platform_space_unref(watch->space);
 		watch->space = platform_space_ref(thread->base.space);
 		watch->thread = thread;
 		thread->spin.watch = watch;

@@ -88,6 +88,7 @@ static int task_refuse(struct limit_group *full, const struct task *parent)
 int limit_group_admit(struct limit_group *group, const struct task *parent, struct task *task)
 {
 	CHECK(group);
+	CHECK(group);
 	for (struct limit_group *each = group; each; each = each->parent)
 		if (each->limits.pids && each->task_count >= each->limits.pids)
 			return task_refuse(each, parent);
