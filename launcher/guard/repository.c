@@ -248,7 +248,7 @@ static int nested_search(struct search *search, const char *path)
 /* Adds the repository whose work tree, or whose own folder, this is. */
 static int folder_search(struct search *search, const char *path, bool may_be_bare)
 {
-	const char *dot_git = path_join(search, path[1] ? path : "", ".git");
+	const char *dot_git = path_join(search, strcmp(path, "/") == 0 ? "" : path, ".git");
 	struct stat status;
 	const bool has_dot_git = lstat(dot_git, &status) == 0;
 	if (!has_dot_git && !(may_be_bare && folder_is_repository(path)))
