@@ -77,6 +77,8 @@ int resolver_init(void)
 	resolver.hosts_fd =
 	        host_call(SYS_openat, AT_FDCWD, settings->hosts_file ? settings->hosts_file : "/etc/hosts",
 	                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (resolver.hosts_fd == -EMFILE || resolver.hosts_fd == -ENFILE || resolver.hosts_fd == -ENOMEM)
+		return resolver.hosts_fd;
 
 	struct ares_options options = {.lookups = (char *)DNS_ONLY,
 	                               .sock_state_cb = socket_changed,
@@ -97,17 +99,21 @@ int resolver_tick(void)
 	return (int)(left.tv_sec * MS_PER_SECOND + left.tv_usec / US_PER_MS + 1);
 }
 
-static void hosts_search(const char *name, struct addresses *out)
+/* A name in the file must not go to DNS, which may answer otherwise, for want of memory. */
+static int hosts_search(const char *name, struct addresses *out)
 {
 	struct stat status = {0};
 	if (host_call(SYS_fstat, resolver.hosts_fd, &status) < 0)
-		return;
+		return 0;
 	const size_t capacity = MIN((size_t)status.st_size, HOSTS_FILE_MAX_BYTES);
 	SCOPED uint8_t *file = memory_alloc_uninitialised(capacity + 1);
-	const long length = file ? host_call(SYS_pread64, resolver.hosts_fd, file, capacity, 0) : 0;
+	if (!file)
+		return -ENOBUFS;
+	const long length = host_call(SYS_pread64, resolver.hosts_fd, file, capacity, 0);
 	if (length > 0)
 		out->count =
 		        hosts_file_find((struct bytes){file, length}, name, out->each, LOOKUP_MAX_ADDRESSES);
+	return 0;
 }
 
 static void take_family(struct addresses *found, const struct ares_addrinfo *answer, int family, size_t most)
@@ -150,8 +156,7 @@ static int lookup_begin(const struct host *host, bool is_absolute, struct actor 
 		lookup->found = (struct addresses){1, {*given}};
 		return 0;
 	}
-	hosts_search(host->name.text, &lookup->found);
-	if (lookup->found.count > 0)
+	if (hosts_search(host->name.text, &lookup->found) < 0 || lookup->found.count > 0)
 		return 0;
 
 	lookup->is_pending = true;

@@ -35,3 +35,4 @@ class Allocation(faults_support.InjectingTest, support_network.NetworkTest):
                    "bash", "-c", script]
         for persists in (False, True):
             self.sweep_whole_runs("sentry-net-gofer", command, "greeting\n", persists)
+        self.assertEqual(rig.dns.queries, [])
