@@ -95,8 +95,7 @@ static bool continues(const struct area *lower, const struct area *upper)
 
 void areas_merge(struct areas *areas, uint64_t start, uint64_t end)
 {
-	FOR_EACH_AREA(lower, areas, start ? start - 1 : 0, end)
-	{
+	FOR_EACH_AREA (lower, areas, start ? start - 1 : 0, end) {
 		for (struct area *upper; (upper = area_at(areas, lower->end)) && continues(lower, upper);) {
 			area_detach(areas, upper);
 			lower->end = upper->end;

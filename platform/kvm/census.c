@@ -20,17 +20,16 @@ uint64_t census_footprint(const struct space *space, bool proportional)
 	if (!proportional)
 		return bytes + space->frame_count * LX_PAGE_SIZE;
 	uint64_t address = 0;
-	FOR_EACH_ENTRY(entry, &space->tables, address, WORKLOAD_END)
-	if (page_kind(*entry) == PAGE_FRAME)
-		bytes += LX_PAGE_SIZE / frame_references(*entry & ENTRY_ADDRESS);
+	FOR_EACH_ENTRY (entry, &space->tables, address, WORKLOAD_END)
+		if (page_kind(*entry) == PAGE_FRAME)
+			bytes += LX_PAGE_SIZE / frame_references(*entry & ENTRY_ADDRESS);
 	return bytes;
 }
 
 static int views_residency(const struct space *space, uint64_t start, uint64_t end, uint8_t *vector)
 {
 	memset(vector, 0, (end - start) / LX_PAGE_SIZE);
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	{
+	FOR_EACH_AREA (area, &space->areas, start, end) {
 		const uint64_t from = MAX(start, area->start);
 		if (area->view)
 			TRY(view_residency(area_physical(area, from), MIN(end, area->end) - from,
@@ -66,8 +65,8 @@ int census_residency(const struct space *space, uint64_t start, uint64_t end, ui
 {
 	TRY(views_residency(space, start, end, vector));
 	uint64_t address = start;
-	FOR_EACH_ENTRY(entry, &space->tables, address, end)
-	if (page_kind(*entry) != PAGE_VIEW)
-		vector[(address - start) / LX_PAGE_SIZE] = 1;
+	FOR_EACH_ENTRY (entry, &space->tables, address, end)
+		if (page_kind(*entry) != PAGE_VIEW)
+			vector[(address - start) / LX_PAGE_SIZE] = 1;
 	return 0;
 }

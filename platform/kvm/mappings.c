@@ -54,16 +54,15 @@ int mappings_map(struct space *space, const struct platform_mapping *mapping)
 static int range_check_mapped(const struct space *space, uint64_t start, uint64_t end)
 {
 	uint64_t covered = start;
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	if (area->start <= covered)
-		covered = area->end;
+	FOR_EACH_AREA (area, &space->areas, start, end)
+		if (area->start <= covered)
+			covered = area->end;
 	return covered >= end ? 0 : -ENOMEM;
 }
 
 static int protection_prepare(const struct space *space, uint64_t start, uint64_t end, uint32_t protection)
 {
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	{
+	FOR_EACH_AREA (area, &space->areas, start, end) {
 		if (!(protection & ~area->protection & PROT_WRITE))
 			continue;
 		TRY(overcommit_check(area, MIN(end, area->end) - MAX(start, area->start), protection));
@@ -78,12 +77,11 @@ int mappings_protect(struct space *space, uint64_t start, uint64_t end, uint32_t
 	TRY(range_check_mapped(space, start, end));
 	TRY(protection_prepare(space, start, end, protection));
 	TRY(areas_isolate(&space->areas, start, end));
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	{
+	FOR_EACH_AREA (area, &space->areas, start, end) {
 		area->protection = protection;
 		uint64_t address = area->start;
-		FOR_EACH_ENTRY(entry, &space->tables, address, area->end)
-		tables_set(&space->tables, entry, area_entry(area, *entry & ENTRY_ADDRESS));
+		FOR_EACH_ENTRY (entry, &space->tables, address, area->end)
+			tables_set(&space->tables, entry, area_entry(area, *entry & ENTRY_ADDRESS));
 	}
 	areas_merge(&space->areas, start, end);
 	return 0;
@@ -93,12 +91,11 @@ static int pages_move(struct space *space, uint64_t start, uint64_t end, uint64_
 {
 	struct tables *tables = &space->tables;
 	uint64_t address = start;
-	FOR_EACH_ENTRY(entry, tables, address, end)
-	if (!tables_reach(tables, address + distance))
-		return -ENOMEM;
+	FOR_EACH_ENTRY (entry, tables, address, end)
+		if (!tables_reach(tables, address + distance))
+			return -ENOMEM;
 	address = start;
-	FOR_EACH_ENTRY(entry, tables, address, end)
-	{
+	FOR_EACH_ENTRY (entry, tables, address, end) {
 		const uint64_t value = *entry;
 		tables_set(tables, entry, 0);
 		tables_set(tables, tables_find(tables, address + distance), value);
@@ -141,12 +138,11 @@ static int area_populate(struct space *space, const struct area *area, uint64_t 
 
 static int inheritance_set(struct space *space, uint64_t start, uint64_t end, enum platform_advice advice)
 {
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	if (advice == ADVICE_ZERO_ON_FORK && area->view)
-		return -EINVAL;
+	FOR_EACH_AREA (area, &space->areas, start, end)
+		if (advice == ADVICE_ZERO_ON_FORK && area->view)
+			return -EINVAL;
 	TRY(areas_isolate(&space->areas, start, end));
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	{
+	FOR_EACH_AREA (area, &space->areas, start, end) {
 		if (advice == ADVICE_OMIT_ON_FORK || advice == ADVICE_COPY_ON_FORK)
 			area->omit_on_fork = advice == ADVICE_OMIT_ON_FORK;
 		else
@@ -165,8 +161,8 @@ int mappings_advise(struct space *space, uint64_t start, uint64_t end, enum plat
 	}
 	if (advice != ADVICE_POPULATE && advice != ADVICE_POPULATE_WRITE)
 		return inheritance_set(space, start, end, advice);
-	FOR_EACH_AREA(area, &space->areas, start, end)
-	TRY(area_populate(space, area, MAX(start, area->start), MIN(end, area->end),
-	                  advice == ADVICE_POPULATE_WRITE));
+	FOR_EACH_AREA (area, &space->areas, start, end)
+		TRY(area_populate(space, area, MAX(start, area->start), MIN(end, area->end),
+		                  advice == ADVICE_POPULATE_WRITE));
 	return 0;
 }

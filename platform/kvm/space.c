@@ -67,8 +67,8 @@ void space_pages_drop(struct space *space, uint64_t start, uint64_t end)
 	for (uint64_t address = start; tables_next(&space->tables, &address, end);) {
 		const uint64_t first = address;
 		const uint64_t table_end = MIN(end, align_down(first, TABLE_SPAN_BYTES) + TABLE_SPAN_BYTES);
-		FOR_EACH_ENTRY(entry, &space->tables, address, table_end)
-		space_page_set(space, entry, 0);
+		FOR_EACH_ENTRY (entry, &space->tables, address, table_end)
+			space_page_set(space, entry, 0);
 		tables_prune(&space->tables, first, table_end);
 	}
 	if (start < end)
@@ -87,8 +87,7 @@ uint64_t area_entry(const struct area *area, uint64_t physical)
 static int pages_share(struct space *parent, struct space *child, const struct area *area)
 {
 	uint64_t address = area->start;
-	FOR_EACH_ENTRY(entry, &parent->tables, address, area->end)
-	{
+	FOR_EACH_ENTRY (entry, &parent->tables, address, area->end) {
 		uint64_t *copy = tables_reach(&child->tables, address);
 		if (!copy)
 			return -ENOMEM;
@@ -106,8 +105,7 @@ int space_fork(struct space *parent, struct space **out)
 	OWNED(space) *child = NULL;
 	TRY(space_new(&child));
 	child->uses_direct_entry = parent->uses_direct_entry;
-	FOR_EACH_AREA(area, &parent->areas, 0, WORKLOAD_END)
-	{
+	FOR_EACH_AREA (area, &parent->areas, 0, WORKLOAD_END) {
 		if (area->omit_on_fork)
 			continue;
 		struct area *copy = area_new(area);

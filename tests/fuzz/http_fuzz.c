@@ -14,7 +14,8 @@ static long body_decode(struct http_body body, struct bytes input, size_t step, 
 	size_t end = 0;
 	while (!http_body_is_complete(&body)) {
 		struct http_body_piece piece;
-		const long used = http_body_next(&body, (struct bytes){input.data + start, end - start}, &piece);
+		const long used =
+		        http_body_next(&body, (struct bytes){input.data + start, end - start}, &piece);
 		if (used == -EAGAIN && end < input.length) {
 			end = MIN(end + step, input.length);
 			continue;

@@ -1,6 +1,6 @@
 /*
- * Both sides of a connection to a secret's host. The input is pieces that start with "<<" if the server sends them,
- * and are parted by "||". Whatever they are, the workload never gets the value.
+ * Both sides of a connection to a secret's host. The input is pieces that start with "<<" if the server sends
+ * them, and are parted by "||". Whatever they are, the workload never gets the value.
  */
 #include "tests/fuzz/fuzz.h"
 
@@ -27,7 +27,8 @@ static int pieces_feed(struct exchange *exchange, struct bytes input)
 		const size_t used = piece.length + (end ? 2 : 0);
 		input = (struct bytes){input.data + used, input.length - used};
 
-		struct exchange_side *side = text_drop_start(&piece, "<<") ? &exchange->server : &exchange->workload;
+		struct exchange_side *side =
+		        text_drop_start(&piece, "<<") ? &exchange->server : &exchange->workload;
 		text_append(&side->input.text, piece);
 		TRY(exchange_run(exchange));
 	}

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 	CHECK(specification.name[0] && !strchr(specification.name, '='));
-	CHECK(specification.rule.port && specification.rule.host[0] && !strpbrk(specification.rule.host, "*/,@"));
+	CHECK(specification.rule.port && specification.rule.host[0] &&
+	      !strpbrk(specification.rule.host, "*/,@"));
 	return 0;
 }

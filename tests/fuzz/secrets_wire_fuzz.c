@@ -1,4 +1,5 @@
-/* What the launcher and the network Gofer exchange about secrets. Whatever is decoded encodes to the same bytes. */
+/* What the launcher and the network Gofer exchange about secrets. Whatever is decoded encodes to the same
+ * bytes. */
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
@@ -8,7 +9,8 @@
 
 static void same_check(const struct writer *writer, struct bytes wire)
 {
-	CHECK(!writer->overflowed && writer->length == wire.length && memcmp(writer->data, wire.data, wire.length) == 0);
+	CHECK(!writer->overflowed && writer->length == wire.length &&
+	      memcmp(writer->data, wire.data, wire.length) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -25,7 +25,8 @@ static void a_request_is_parsed_once_it_is_whole(UNUSED void **state)
 	const char *text = "POST /a?b HTTP/1.1\r\nHost: \t x \r\nEmpty:\r\n\r\nbody";
 	const size_t length = strlen(text) - strlen("body");
 	for (size_t i = 0; i < length; i++)
-		assert_int_equal(http_request_parse((struct bytes){(const uint8_t *)text, i}, &head), -EAGAIN);
+		assert_int_equal(http_request_parse((struct bytes){(const uint8_t *)text, i}, &head),
+		                 -EAGAIN);
 
 	assert_int_equal(request_parse(text), length);
 	assert_bytes(head.method, "POST");
@@ -142,9 +143,12 @@ static enum http_framing response_framing(const char *text, bool answers_head_re
 static void some_responses_have_no_body(UNUSED void **state)
 {
 	assert_int_equal(response_framing("HTTP/1.1 200\r\n\r\n", false), HTTP_FRAMING_CLOSE);
-	assert_int_equal(response_framing("HTTP/1.1 200 \r\nContent-Length: 5\r\n\r\n", false), HTTP_FRAMING_LENGTH);
-	assert_int_equal(response_framing("HTTP/1.1 200 A\r\nContent-Length: 5\r\n\r\n", true), HTTP_FRAMING_NONE);
-	assert_int_equal(response_framing("HTTP/1.1 304 A\r\nContent-Length: 5\r\n\r\n", false), HTTP_FRAMING_NONE);
+	assert_int_equal(response_framing("HTTP/1.1 200 \r\nContent-Length: 5\r\n\r\n", false),
+	                 HTTP_FRAMING_LENGTH);
+	assert_int_equal(response_framing("HTTP/1.1 200 A\r\nContent-Length: 5\r\n\r\n", true),
+	                 HTTP_FRAMING_NONE);
+	assert_int_equal(response_framing("HTTP/1.1 304 A\r\nContent-Length: 5\r\n\r\n", false),
+	                 HTTP_FRAMING_NONE);
 	assert_int_equal(response_framing("HTTP/1.1 204 A\r\n\r\n", false), HTTP_FRAMING_NONE);
 	assert_int_equal(response_framing("HTTP/1.1 100 A\r\n\r\n", false), HTTP_FRAMING_NONE);
 }
@@ -156,7 +160,8 @@ static long chunks_decode(const char *text, struct text *content)
 	size_t start = 0;
 	for (size_t end = 1; end <= strlen(text) && !http_body_is_complete(&body); end++) {
 		struct http_body_piece piece;
-		const long used = http_body_next(&body, (struct bytes){(const uint8_t *)text + start, end - start}, &piece);
+		const long used = http_body_next(
+		        &body, (struct bytes){(const uint8_t *)text + start, end - start}, &piece);
 		if (used == -EAGAIN)
 			continue;
 		start += TRY(used);
@@ -177,8 +182,20 @@ static void chunks_are_decoded(UNUSED void **state)
 static void malformed_chunks_are_refused(UNUSED void **state)
 {
 	static const char *const bodies[] = {
-	        "1\na\r\n", "1\r\na\n", "1\r\nab\r\n", "\r\n", "\n", "0x1\r\n", " 1\r\n", "1 \r\n", "-1\r\n",
-	        "1;a=\"\r\n", "1;a\rb\r\n", "8000000000000000\r\n", "0\r\nHost: b\r\n\r\n", "0\r\nGET / HTTP/1.1\r\n\r\n",
+	        "1\na\r\n",
+	        "1\r\na\n",
+	        "1\r\nab\r\n",
+	        "\r\n",
+	        "\n",
+	        "0x1\r\n",
+	        " 1\r\n",
+	        "1 \r\n",
+	        "-1\r\n",
+	        "1;a=\"\r\n",
+	        "1;a\rb\r\n",
+	        "8000000000000000\r\n",
+	        "0\r\nHost: b\r\n\r\n",
+	        "0\r\nGET / HTTP/1.1\r\n\r\n",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(bodies); i++) {
 		OWNED(text) content = {0};

@@ -55,9 +55,16 @@ static void assert_scrubs_however_cut(const char *text, const char *wanted, uint
 			OWNED(scrubber) scrubber = {.table = &table};
 			OWNED(text) out = {0};
 			table.suspicious_holds = suspicious_holds;
-			assert_int_equal(scrubber_pass(&scrubber, (struct bytes){data, first}, false, &out), 0);
-			assert_int_equal(scrubber_pass(&scrubber, (struct bytes){data + first, second - first}, false, &out), 0);
-			assert_int_equal(scrubber_pass(&scrubber, (struct bytes){data + second, length - second}, true, &out), 0);
+			assert_int_equal(scrubber_pass(&scrubber, (struct bytes){data, first}, false, &out),
+			                 0);
+			assert_int_equal(scrubber_pass(&scrubber,
+			                               (struct bytes){data + first, second - first}, false,
+			                               &out),
+			                 0);
+			assert_int_equal(scrubber_pass(&scrubber,
+			                               (struct bytes){data + second, length - second}, true,
+			                               &out),
+			                 0);
 			assert_string_equal(text_string(&out), wanted);
 		}
 	}
