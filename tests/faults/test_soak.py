@@ -11,6 +11,7 @@ Usage = collections.namedtuple("Usage", "memory_kib descriptors watches")
 # The allocator's own ebb and flow, and a stub that is on its way out.
 SLACK = Usage(memory_kib=128, descriptors=3, watches=1)
 FILES_PER_FOLDER = 250
+ROUNDS = 4
 
 
 def usage_of(pid):
@@ -55,16 +56,25 @@ class Soak(faults_support.FaultTest):
             for field, old, new, allowed in zip(Usage._fields, before, after, slack):
                 self.assertLessEqual(new, old + allowed, field)
 
+    def assert_a_flat_round(self, usages, *words):
+        """A leak shows in every round. A stack that a thread happens to use late grows in only one."""
+        for _ in range(ROUNDS - 1):
+            earlier, usages = usages, self.churn(*words)
+            if all(new <= old + allowed for before, after in zip(earlier, usages)
+                   for old, new, allowed in zip(before, after, SLACK)):
+                return
+        self.assert_flat(usages, self.churn(*words))
+
     def test_fork_and_exec(self):
         self.start_churn()
-        self.assert_flat(self.churn("processes", self.cycles // 10), self.churn("processes", self.cycles))
+        self.assert_a_flat_round(self.churn("processes", self.cycles // 10), "processes", self.cycles)
 
     def test_file_operations(self):
         self.start_churn("--overlay", f"{self.outside}:/overlay")
         for folder in ("/tmp", "/overlay", self.work):
             with self.subTest(folder):
-                self.assert_flat(self.churn("files", self.file_operations // 2, folder),
-                                 self.churn("files", self.file_operations, folder))
+                self.assert_a_flat_round(self.churn("files", self.file_operations // 2, folder),
+                                         "files", self.file_operations, folder)
 
     def test_a_large_tree(self):
         for number in range(self.tree_files // FILES_PER_FOLDER):
