@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 #define MAX_LEVEL 5000
 #define FOLDER "trial"
 /* A cache fills up and a late release catches up, but a leak grows every time. */
-#define LEAK_REPEATS 12
+#define LEAK_REPEATS 100
 
 static const struct scenario {
 	const char *name;
@@ -73,7 +74,9 @@ static bool trial_run(void)
 		_exit(TRIAL_DONE);
 	}
 	int status = 0;
-	if (child < 0 || waitpid(child, &status, 0) < 0)
+	/* Asking for its usage waits until the host has reaped its stub, and so until its memory is given
+	 * back. */
+	if (child < 0 || wait4(child, &status, 0, &(struct rusage){0}) < 0)
 		sweep_fail("fork or wait fails with", errno);
 	const bool was_injected = shortage_lift();
 	if (!WIFEXITED(status) || (WEXITSTATUS(status) != TRIAL_DONE && WEXITSTATUS(status) != TRIAL_REFUSED))
