@@ -99,8 +99,9 @@ def initramfs_make(folder, kernel, options):
 
 def machine_run(kernel, initramfs):
     """Copies the console to stdout, and returns the command's status."""
+    # With a thread for each processor, the emulated host has hung and panicked while it ran guests on both.
     command_line = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none", "-serial", "stdio",
-                    "-no-reboot", "-accel", "tcg", "-cpu", "max,-la57", "-smp", "2", "-m", "2G",
+                    "-no-reboot", "-accel", "tcg,thread=single", "-cpu", "max,-la57", "-smp", "2", "-m", "2G",
                     "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
                     "-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", initramfs,
                     "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable"]
