@@ -79,8 +79,9 @@ static const struct filter_rule rules[] = {
 	{.call = "madvise", .reason = "the heap", .conditions = {ARG_INT_IS(2, MADV_DONTNEED)}},
 	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAIT_PRIVATE)}},
 	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAKE_PRIVATE)}},
-	{.call = "futex", .reason = "wait for an escorted stub", .conditions = {ARG_INT_IS(1, FUTEX_WAIT)}},
-	{.call = "futex", .reason = "answer an escorted stub", .conditions = {ARG_INT_IS(1, FUTEX_WAKE), ARG_INT_IS(2, 1)}},
+	STUB_RULE("futex", "wait for an escorted stub", ARG_INT_IS(1, FUTEX_WAIT)),
+	{.call = "futex", .reason = "answer an escorted stub", .only_with = SENTRY_WITH_STUBS,
+	 .conditions = {ARG_INT_IS(1, FUTEX_WAKE), ARG_INT_IS(2, 1)}},
 	{.call = "futex", .reason = "idle workers",
 	 .conditions = {ARG_MASKED_IS(1, ~(uint32_t)FUTEX_CLOCK_REALTIME, FUTEX_WAIT_BITSET_PRIVATE)}},
 
