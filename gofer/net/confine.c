@@ -28,7 +28,6 @@ int confine_gofer(void)
 
 	const struct network_settings *settings = &context.settings;
 	const unsigned features =
-
 	        (settings->socket_count > 0 ? NET_GOFER_WITH_SOCKETS : 0) |
 	        (settings->publication_count > 0 ? NET_GOFER_WITH_LISTENERS : 0) |
 	        (context_is_container() ? NET_GOFER_IN_CONTAINER | NET_GOFER_WITH_LISTENERS : 0);

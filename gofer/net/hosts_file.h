@@ -1,5 +1,4 @@
-/* The format of /etc/hosts. A pure function; a container's file is its workload's to write, and distrusted.
- */
+/* The format of /etc/hosts. A pure function over text that may be malformed. */
 #pragma once
 
 #include "gofer/rpc/ip_address.h"

@@ -142,16 +142,30 @@ static bool narrow_secret_is_sent(const char *start, const char *field)
 
 static void narrowing_holds_however_a_server_reads_the_request(UNUSED void **state)
 {
-	static const char *const within[] = {"GET /v1", "GET /v1/", "GET /v1?a=/../%", "GET /v1/@a%2fb",
-	                                     "GET /v1/a..b/.c"};
+	static const char *const within[] = {"GET /v1",         "GET /v1/",
+	                                     "GET /v1?a=/../%", "GET /v1/@a%2fb",
+	                                     "GET /v1/a..b/.c", "GET /v1/%e0%a4%85%f0%9f%80%80"};
 	for (size_t i = 0; i < ARRAY_SIZE(within); i++)
 		assert_true(narrow_secret_is_sent(within[i], ""));
 
 	static const char *const outside[] = {
-	        "POST /v1",         "get /v1",        "GET /v10",           "GET /V1",
-	        "GET /?/v1",        "GET /v1/../a",   "GET /v1/%2e%2E/a",   "GET /v1/a%2f..%2f",
-	        "GET /v1/a\\..\\b", "GET /v1/..;/a",  "GET /v1/%252e%252e", "GET /v1/%c0%ae%c0%ae",
-	        "GET /v1/.%00./a",  "GET /v1/%u002e", "GET //v1",
+	        "POST /v1",
+	        "get /v1",
+	        "GET /v10",
+	        "GET /V1",
+	        "GET /?/v1",
+	        "GET /v1/../a",
+	        "GET /v1/%2e%2E/a",
+	        "GET /v1/a%2f..%2f",
+	        "GET /v1/a\\..\\b",
+	        "GET /v1/..;/a",
+	        "GET /v1/%252e%252e",
+	        "GET /v1/%c0%ae%c0%ae",
+	        "GET /v1/.%00./a",
+	        "GET /v1/%u002e",
+	        "GET //v1",
+	        "GET /v1/%e0%80%ae.",
+	        "GET /v1/.%f0%80%80%ae",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		assert_false(narrow_secret_is_sent(outside[i], ""));
@@ -177,14 +191,23 @@ static void a_placeholder_cannot_cut_into_another_value(UNUSED void **state)
 	                   "sentrynarrowxxxxxxxxx-made-up-values" NARROW_VALUE "\r\n" END);
 }
 
-static bool request_may_follow(const char *method, uint16_t port)
+static void a_trailer_cannot_override_a_narrowed_request(UNUSED void **state)
+{
+	assert_request("GET /v1 HTTP/1.1\r\n" HOST "Api-Key: " NARROW_SHOWN "\r\n" CHUNKED,
+	               "GET /v1 HTTP/1.1\r\n" HOST "Api-Key: " NARROW_VALUE
+	               "\r\nTransfer-Encoding: chunked\r\n" END);
+	assert_int_equal(feed(&exchange.workload, BYTES("0\r\nX-HTTP-Method-Override: DELETE\r\n\r\n")),
+	                 -EPROTO);
+	assert_output(&exchange.server, BYTES(""));
+}
+
+/* Port 443 has a narrowed secret, and 8443 has none. `rest` is the framing and the body. */
+static bool request_may_follow(const char *method, uint16_t port, const char *rest)
 {
 	exchange_cleanup(&exchange);
 	exchange_init(&exchange, &vault, (struct secret_site){"api.test", port});
 	OWNED(text) request = {0};
-	text_printf(&request,
-	            "%s /v1 HTTP/1.1\r\n" HOST "Content-Length: 24\r\n\r\nDELETE /a HTTP/1.1\r\nA: b",
-	            method);
+	text_printf(&request, "%s /v1 HTTP/1.1\r\n" HOST "%s", method, rest);
 	assert_int_equal(feed(&exchange.workload, bytes_of_text(&request)), 0);
 	queue_take(&exchange.server.output, queue_length(&exchange.server.output));
 	assert_int_equal(feed(&exchange.server, BYTES(OK "Content-Length: 0\r\n\r\n")), 0);
@@ -197,9 +220,24 @@ static bool request_may_follow(const char *method, uint16_t port)
 
 static void no_request_follows_a_body_that_could_pass_for_its_start(UNUSED void **state)
 {
-	assert_false(request_may_follow("POST", 443));
-	assert_false(request_may_follow("GET", 8443));
-	assert_true(request_may_follow("POST", 8443));
+	const char *one_line = "Content-Length: 2\r\n\r\n{}";
+	assert_false(request_may_follow("POST", 443, one_line));
+	assert_false(request_may_follow("GET", 8443, one_line));
+	assert_true(request_may_follow("POST", 8443, one_line));
+	assert_false(request_may_follow("POST", 8443, "Content-Length: 3\r\n\r\na\nb"));
+	assert_false(request_may_follow("POST", 8443, "Content-Length: 3\r\n\r\na\rb"));
+	assert_false(request_may_follow("POST", 8443, CHUNKED "2\r\n{}\r\n0\r\n\r\n"));
+}
+
+static void no_request_follows_a_line_end_that_comes_after_the_response(UNUSED void **state)
+{
+	exchange.site.port = 8443;
+	assert_request("POST / HTTP/1.1\r\n" HOST "Content-Length: 2\r\n\r\n",
+	               "POST / HTTP/1.1\r\n" HOST "Content-Length: 2\r\n" END);
+	assert_response("HTTP/1.1 204 No\r\n\r\n", "HTTP/1.1 204 No\r\n\r\n");
+	assert_request("a\n", "a\n");
+	assert_int_equal(feed(&exchange.workload, BYTES(GET "\r\n")), -EPIPE);
+	assert_output(&exchange.server, BYTES(""));
 }
 
 /* Of "me:" and the placeholder, and of "me:" and the value. */
@@ -373,7 +411,9 @@ int main(void)
 	        TEST(a_request_for_another_host_is_not_sent),
 	        TEST(narrowing_holds_however_a_server_reads_the_request),
 	        TEST(a_placeholder_cannot_cut_into_another_value),
+	        TEST(a_trailer_cannot_override_a_narrowed_request),
 	        TEST(no_request_follows_a_body_that_could_pass_for_its_start),
+	        TEST(no_request_follows_a_line_end_that_comes_after_the_response),
 	        TEST(basic_credentials_are_swapped_both_ways),
 	        TEST(basic_credentials_cannot_swallow_the_start_of_an_echo),
 	        TEST(base64_holds_a_stream_up_only_once_it_was_sent),

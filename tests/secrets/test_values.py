@@ -104,10 +104,9 @@ class Variables(ValueTest):
         self.assertTrue(stored)
         self.assertNotIn(VALUE, "".join([result.stdout, *stored]))
 
-    def test_a_share_of_the_hosts_proc_does_not_show_the_value(self):
-        process = self.start(*SECRET, "--ro", "/proc:/host", "sh", "-c", "read -r pid; cat /host/$pid/environ",
-                             stdin=subprocess.PIPE)
-        self.assertNotIn(VALUE, process.communicate(f"{process.pid}\n", self.patience_s)[0])
+    def test_the_hosts_proc_which_would_show_the_value_cannot_be_shared(self):
+        self.assert_one_line(self.sentry(*SECRET, "--ro", "/proc:/host", "true"), support.OWN_FAILURE,
+                             "cannot share /proc")
 
     def test_mistakes_are_explained_without_the_value(self):
         self.environment.update(EMPTY="", LINES="a\nb", WORD="made_up_word")

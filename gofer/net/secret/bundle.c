@@ -5,7 +5,6 @@
 
 #include "base/math.h"
 #include "gofer/net/secret/base64.h"
-#include "gofer/net/secret/queue.h"
 
 #define PEM_LINE_BYTES 48
 

@@ -59,12 +59,29 @@ static bool site_is_narrowed(const struct exchange *exchange)
 /*
  * A server that leaves a body unread takes it for the start of the next request, and so gives that one's
  * credentials a method and a path of the workload's choosing. Nothing follows a body where that is likely, or
- * where it would get round a rule.
+ * where it would get round a rule. Nor does anything follow one that has a line end, as all chunks do: it
+ * could hold a whole head, which would make the next request, with its values, a body.
  */
 static bool body_ends_connection(const struct exchange *exchange, const struct http_head *head)
 {
-	return site_is_narrowed(exchange) ||
+	return site_is_narrowed(exchange) || exchange->request.body.framing == HTTP_FRAMING_CHUNKED ||
 	       !http_text_is_among(head->method, methods_with_body, ARRAY_SIZE(methods_with_body));
+}
+
+static bool has_line_end(struct bytes content)
+{
+	return content.length > 0 &&
+	       (memchr(content.data, '\n', content.length) || memchr(content.data, '\r', content.length));
+}
+
+/* Some servers merge a trailer into the head, which has been judged without it. */
+static int trailer_check(struct exchange *exchange, struct bytes trailer)
+{
+	struct http_head fields;
+	TRY(http_trailer_parse(trailer, &fields));
+	if (site_is_narrowed(exchange) && scope_fields_override(&fields))
+		return exchange_fail(exchange, "the request's trailer would change its method or path");
+	return 0;
 }
 
 static int head_rewrite(struct exchange *exchange, const struct http_head *head, struct text *out)
@@ -130,8 +147,13 @@ static long body_pass(struct exchange *exchange, struct bytes input)
 	struct http_body_piece piece;
 	const long length = TRY(http_body_next(body, input, &piece));
 
+	if (!exchange->request.is_last && has_line_end(piece.content)) {
+		exchange->request.is_last = true;
+		exchange->workload.output_has_ended |= exchange->response.stage == RESPONSE_NONE;
+	}
 	content_append(out, body->framing, piece.content);
 	if (piece.trailer.length) {
+		TRY(trailer_check(exchange, piece.trailer));
 		text_append(out, bytes_of_string("0\r\n"));
 		text_append(out, piece.trailer);
 	}

@@ -72,6 +72,12 @@ static bool has_any_field(const struct http_head *request, const char *const *na
 	return false;
 }
 
+bool scope_fields_override(const struct http_head *fields)
+{
+	return has_any_field(fields, method_fields, ARRAY_SIZE(method_fields)) ||
+	       has_any_field(fields, path_fields, ARRAY_SIZE(path_fields));
+}
+
 static bool method_is_listed(const struct secret_list *methods, const struct http_head *request)
 {
 	if (has_any_field(request, method_fields, ARRAY_SIZE(method_fields)))
@@ -92,6 +98,13 @@ static int escape_decode(struct bytes text)
 	return high << 4 | TRY(http_digit_value(text.data[2]));
 }
 
+/* Whether the two bytes start one of the forms of an ASCII character that are too long for UTF-8. */
+static bool starts_overlong_form(int first, int second)
+{
+	return first == 0xc0 || first == 0xc1 ||
+	       ((second == 0x80 || second == 0x81) && (first == 0xe0 || first == 0xf0 || first >= 0xf8));
+}
+
 /*
  * Whether a server could take this path to lead upwards. Some decode twice, take a backslash for a slash,
  * stop at a NUL, drop ";parameters", or accept overlong UTF-8.
@@ -100,15 +113,17 @@ static bool path_may_climb(struct bytes path)
 {
 	bool follows_separator = false;
 	bool follows_leading_dot = false;
+	int previous = 0;
 	for (size_t i = 0; i < path.length; i++) {
 		int byte = path.data[i];
 		if (byte == '%') {
 			byte = escape_decode((struct bytes){path.data + i, path.length - i});
 			i += ESCAPE_BYTES - 1;
 		}
-		if (byte < ' ' || byte == '%' || byte == 0xc0 || byte == 0xc1 ||
+		if (byte < ' ' || byte == '%' || starts_overlong_form(previous, byte) ||
 		    (byte == '.' && follows_leading_dot))
 			return true;
+		previous = byte;
 		follows_leading_dot = byte == '.' && follows_separator;
 		follows_separator = byte == '/' || byte == '\\';
 	}

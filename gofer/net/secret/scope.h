@@ -17,5 +17,7 @@ bool site_has_authority(struct secret_site site, struct bytes authority);
 
 bool scope_has_site(const struct secret_rule *rule, struct secret_site site);
 bool scope_has_field(const struct secret_rule *rule, struct bytes name);
+/* Whether there is a field that many servers believe over the request's method or path. */
+bool scope_fields_override(const struct http_head *fields);
 /* Whether the method and the path are within the rule's, however the server may read them. */
 bool scope_has_request(const struct secret_rule *rule, const struct http_head *request);

@@ -1,7 +1,5 @@
 #include "gofer/net/secret/scrubber.h"
 
-#include "gofer/net/secret/queue.h"
-
 #define DELETE 0x7f
 
 void scrubber_cleanup(struct scrubber *scrubber)

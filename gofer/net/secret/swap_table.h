@@ -24,8 +24,7 @@ struct swap_table {
 	uint32_t released_count;
 
 	/* These follow from the swaps. */
-	uint8_t first_pairs[SWAP_TABLE_PAIR_COUNT /
-	                    8]; /* a bit for each two bytes that a hidden text starts with */
+	uint8_t first_pairs[SWAP_TABLE_PAIR_COUNT / 8]; /* a bit for each pair that starts a hidden text */
 	size_t longest_bytes;
 	bool hides_spaces;
 	bool changes_lengths;

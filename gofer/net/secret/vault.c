@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "gofer/net/secret/base64.h"
-#include "gofer/net/secret/queue.h"
 
 /* Anything shorter would turn up in unrelated Base64 by chance. */
 #define ENCODED_FORM_MIN_CHARACTERS 8

@@ -1,7 +1,6 @@
 #include "gofer/net/secret/websocket.h"
 
 #include "base/math.h"
-#include "gofer/net/secret/queue.h"
 
 #define FLAG_FINAL 0x80
 #define FLAGS_OF_EXTENSIONS 0x70
