@@ -132,11 +132,12 @@ static int parse_destination(const struct inet_socket *self, const struct socket
 }
 
 /* For a destination that is not on the loopback interface. `bound` is NULL if no source was chosen. */
-static int route_beyond_loopback(const struct net_namespace *net, const struct ip_address *bound,
+static int route_beyond_loopback(const struct socket *socket, const struct ip_address *bound,
                                  const struct endpoint *destination, struct route *out)
 {
+	const struct net_namespace *net = socket->net;
 	const struct ip_address *address = &destination->address;
-	if (net_mode(net) == NETWORK_NONE)
+	if (net_mode(net) == NETWORK_NONE || socket->options.bound_to_loopback)
 		return -ENETUNREACH;
 	if (net_find_own(net, address, false)) {
 		*out = (struct route){bound ? *bound : *address, *destination, false};
@@ -166,11 +167,16 @@ int inet_route(const struct inet_socket *self, const struct socket_address *addr
 
 	const struct ip_prefix *local = net_find_local(socket->net, &destination.address);
 	if (!local && !ip_is_loopback(&destination.address))
-		return route_beyond_loopback(socket->net, has_source ? bound : NULL, &destination, out);
+		return route_beyond_loopback(socket, has_source ? bound : NULL, &destination, out);
 	if (!local || !socket->net->loopback.is_up)
 		return -ENETUNREACH;
 	*out = (struct route){has_source ? *bound : local->address, destination, false};
 	return 0;
+}
+
+bool inet_device_takes(const struct socket *socket, const struct ip_address *destination)
+{
+	return !socket->options.bound_to_loopback || ip_is_any(destination) || ip_is_loopback(destination);
 }
 
 void inet_disconnect(struct inet_socket *self)

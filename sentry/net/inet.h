@@ -76,6 +76,8 @@ struct route {
 
 MUST_CHECK int inet_route(const struct inet_socket *self, const struct socket_address *address,
                           struct route *out);
+/* Whether SO_BINDTODEVICE lets in what the Gofer has received at that address; the wildcard if unknown. */
+bool inet_device_takes(const struct socket *socket, const struct ip_address *destination);
 /* Forgets the peer, and whatever was picked for it. */
 void inet_disconnect(struct inet_socket *self);
 

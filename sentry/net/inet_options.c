@@ -1,6 +1,7 @@
 /* The options and control messages of IP and TCP. */
 #include "base/log.h"
 #include "base/math.h"
+#include "sentry/net/gofer_client.h"
 #include "sentry/net/inet.h"
 #include "sentry/net/options.h"
 
@@ -221,9 +222,11 @@ static int parse_source(const struct socket *socket, bool is_v4, struct bytes da
 	struct ip_address source = ip_from_v4(info.v4.local_address);
 	if (!is_v4)
 		memcpy(&source, info.v6.address, sizeof source);
-	if ((uint32_t)(is_v4 ? info.v4.interface : info.v6.interface) > LOOPBACK_INDEX)
+	const struct net_namespace *net = socket->net;
+	const uint32_t link_index = is_v4 ? info.v4.interface : info.v6.interface;
+	if (link_index > LOOPBACK_INDEX && !interfaces_find_link(net_interfaces(net, false), link_index))
 		return -ENODEV;
-	if (!ip_is_any(&source) && !net_find_local(socket->net, &source))
+	if (!ip_is_any(&source) && !net_find_local(net, &source) && !net_find_own(net, &source, false))
 		return is_v4 ? -ENETUNREACH : -EINVAL;
 	*out = source;
 	return 0;
@@ -248,22 +251,50 @@ int inet_parse_control(const struct socket *socket, const struct lx_cmsghdr *hea
 	return 0;
 }
 
+/* The interface on which a datagram has arrived, and our address there: that of a broadcast is no source. */
+static struct link_address arrival_of(const struct net_namespace *net, const struct ip_address *destination)
+{
+	struct link_address arrival = {LOOPBACK_INDEX, {.address = *destination}};
+	if (net_find_local(net, destination))
+		return arrival;
+	const struct interfaces *others = net_interfaces(net, false);
+	for (const struct link_address *own = others->addresses;
+	     own < others->addresses + others->address_count; own++) {
+		if (ip_equal(&own->prefix.address, destination))
+			return *own;
+		const bool is_first = arrival.link_index == LOOPBACK_INDEX;
+		const bool is_nearer = ip_prefix_holds(&own->prefix, destination) &&
+		                       !ip_prefix_holds(&arrival.prefix, destination);
+		if (ip_is_v4(&own->prefix.address) == ip_is_v4(destination) && (is_first || is_nearer))
+			arrival = *own;
+	}
+	return arrival;
+}
+
+static void add_destination(const struct inet_socket *self, const struct ip_address *destination,
+                            struct message *message)
+{
+	const struct link_address arrival = arrival_of(self->socket.net, destination);
+	if (self->options.wants_destination[V6]) {
+		struct lx_in6_pktinfo info = {.interface = arrival.link_index};
+		memcpy(info.address, destination, sizeof info.address);
+		message_add_note(message, LX_IPPROTO_IPV6, LX_IPV6_PKTINFO, &info, sizeof info);
+	}
+	if (self->options.wants_destination[V4] && ip_is_v4(destination)) {
+		const struct lx_in_pktinfo info = {arrival.link_index, ip_to_v4(&arrival.prefix.address),
+		                                   ip_to_v4(destination)};
+		message_add_note(message, LX_IPPROTO_IP, LX_IP_PKTINFO, &info, sizeof info);
+	}
+}
+
 void inet_add_notes(const struct inet_socket *self, const struct ip_details *details, struct message *message)
 {
 	const struct inet_options *options = &self->options;
 	const bool is_v4 = ip_is_v4(&details->address);
 	const unsigned version = is_v4 ? V4 : V6;
 	const int32_t level = is_v4 ? LX_IPPROTO_IP : LX_IPPROTO_IPV6;
-	if (options->wants_destination[V6]) {
-		struct lx_in6_pktinfo info = {.interface = LOOPBACK_INDEX};
-		memcpy(info.address, &details->address, sizeof info.address);
-		message_add_note(message, LX_IPPROTO_IPV6, LX_IPV6_PKTINFO, &info, sizeof info);
-	}
-	if (is_v4 && options->wants_destination[V4]) {
-		const uint32_t address = ip_to_v4(&details->address);
-		const struct lx_in_pktinfo info = {LOOPBACK_INDEX, address, address};
-		message_add_note(message, level, LX_IP_PKTINFO, &info, sizeof info);
-	}
+	if (options->wants_destination[V4] || options->wants_destination[V6])
+		add_destination(self, &details->address, message);
 	if (options->wants_hop_limit[version])
 		message_add_note(message, level, is_v4 ? LX_IP_TTL : LX_IPV6_HOPLIMIT, &details->hop_limit,
 		                 sizeof(int32_t));

@@ -1,5 +1,6 @@
 #include "sentry/net/netlink.h"
 
+#include "base/host.h"
 #include "base/log.h"
 #include "sentry/kernel/process.h"
 #include "sentry/net/netlink_notify.h"
@@ -7,8 +8,8 @@
 #include "sentry/net/route.h"
 #include "sentry/net/stream.h"
 
-/* If the process id is taken, ports count down from here. */
-#define FIRST_SPARE_PORT ((uint32_t)-4096)
+/* If the process id is taken, a port lies between this and INT32_MAX, as on Linux. */
+#define SPARE_PORT_MAX ((uint32_t)-4097)
 
 static const struct number_option netlink_numbers[] = {
         {LX_NETLINK_CAP_ACK, .offset = offsetof(struct netlink_socket, caps_acknowledgements)},
@@ -39,10 +40,8 @@ void netlink_deliver(struct netlink_socket *receiver, struct bytes datagram, uin
 {
 	struct socket *socket = &receiver->socket;
 	const bool has_room = socket->received.charged_bytes < (uint64_t)socket->options.receive_bytes;
-	struct packet *packet = has_room ? packet_new(datagram.length) : NULL;
+	struct packet *packet = has_room ? packet_of_bytes(datagram) : NULL;
 	if (packet) {
-		memcpy(packet->bytes, datagram.data, datagram.length);
-		packet->end = datagram.length;
 		packet->source = netlink_address(0, group_bit(group));
 		datagram_deliver(socket, packet);
 	} else if (!receiver->hides_overruns) {
@@ -91,12 +90,15 @@ static bool port_is_taken(const struct net_namespace *net, uint32_t port)
 
 static void ensure_port(const struct task *task, struct netlink_socket *self)
 {
-	struct net_namespace *net = self->socket.net;
+	const struct net_namespace *net = self->socket.net;
 	if (self->port)
 		return;
 	uint32_t port = process_id(task, task->process);
-	while (port_is_taken(net, port))
-		port = FIRST_SPARE_PORT - ++net->last_automatic_name % INT32_MAX;
+	/* At random, or a workload could bind the next ones and make the search quadratic. */
+	while (port_is_taken(net, port)) {
+		host_random(&port, sizeof port);
+		port = SPARE_PORT_MAX - port % (SPARE_PORT_MAX - INT32_MAX);
+	}
 	self->port = port;
 }
 

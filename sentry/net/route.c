@@ -1,5 +1,6 @@
 #include "sentry/net/route.h"
 
+#include "base/fiber.h"
 #include "base/log.h"
 #include "sentry/net/interface.h"
 #include "sentry/net/route_message.h"
@@ -269,7 +270,7 @@ static int serve_one(const struct task *task, const struct request *request)
 void route_serve(const struct task *task, struct netlink_socket *requester, struct bytes datagram)
 {
 	struct request request = {.requester = requester, .net = requester->socket.net};
-	while (route_next_message(&datagram, &request.header, &request.payload)) {
+	while (!task_is_killed(task) && route_next_message(&datagram, &request.header, &request.payload)) {
 		const struct lx_nlmsghdr *header = &request.header;
 		const bool is_request = (header->flags & LX_NLM_F_REQUEST) &&
 		                        header->type >= LX_NLMSG_MIN_TYPE && request.payload.length > 0;
@@ -278,5 +279,8 @@ void route_serve(const struct task *task, struct netlink_socket *requester, stru
 		const int result = is_dump ? dump(&request) : is_request ? serve_one(task, &request) : 0;
 		if (result < 0 || (!is_dump && (header->flags & LX_NLM_F_ACK)))
 			acknowledge(&request, result);
+		/* A datagram can hold millions of requests, and each may ask the Gofer. */
+		if (datagram.length > 0)
+			fiber_yield();
 	}
 }

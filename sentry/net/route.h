@@ -3,5 +3,5 @@
 
 #include "sentry/net/netlink.h"
 
-/* Every outcome is a datagram in the requester's queue. */
+/* Every outcome is a datagram in the requester's queue. Blocks between two requests. */
 void route_serve(const struct task *task, struct netlink_socket *requester, struct bytes datagram);

@@ -70,6 +70,7 @@ struct socket_options {
 	struct lx_linger linger;
 	int64_t send_timeout_ns; /* 0 for none */
 	int64_t receive_timeout_ns;
+	bool bound_to_loopback;
 
 	/* Kept, and of no consequence where no packet leaves or is lost. */
 	int32_t debug;
@@ -80,7 +81,6 @@ struct socket_options {
 	int32_t pass_security;
 	int32_t priority;
 	int32_t mark;
-	bool bound_to_loopback;
 };
 
 /* Of a socket that is itself being sent; see rights.c. */

@@ -111,7 +111,8 @@ static void listener_handle(struct socket *listener, const struct frame *frame, 
 	if (!frame || frame->kind != FRAME_ACCEPTED)
 		return;
 	struct socket *socket;
-	if (socket_new_pending(listener, &socket) < 0) {
+	if (!inet_device_takes(listener, &frame->local.address) ||
+	    socket_new_pending(listener, &socket) < 0) {
 		relay_abort(frame->channel);
 		return;
 	}

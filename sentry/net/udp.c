@@ -209,6 +209,17 @@ static long udp_send(struct socket *socket, struct message *message)
 	return error < 0 ? error : (long)length;
 }
 
+static struct lx_sock_extended_err unreachable_report(const struct packet *packet)
+{
+	const bool is_v4 = ip_is_v4(&packet->ip.address);
+	return (struct lx_sock_extended_err){
+	        .error = -packet->error,
+	        .origin = is_v4 ? LX_SO_EE_ORIGIN_ICMP : LX_SO_EE_ORIGIN_ICMP6,
+	        .type = is_v4 ? LX_ICMP_DEST_UNREACH : LX_ICMPV6_DEST_UNREACH,
+	        .code = is_v4 ? LX_ICMP_PORT_UNREACH : LX_ICMPV6_PORT_UNREACH,
+	};
+}
+
 static long receive_refusal(struct udp_socket *self, struct message *message)
 {
 	struct socket *socket = &self->inet.socket;
@@ -218,17 +229,7 @@ static long receive_refusal(struct udp_socket *self, struct message *message)
 	struct {
 		struct lx_sock_extended_err error;
 		uint8_t reporter[sizeof(struct lx_sockaddr_in6)];
-	} note = {.error = {ECONNREFUSED, LX_SO_EE_ORIGIN_ICMP6, LX_ICMPV6_DEST_UNREACH,
-	                    LX_ICMPV6_PORT_UNREACH, 0, 0, 0}};
-	if (ip_is_v4(&packet->ip.address))
-		note.error = (struct lx_sock_extended_err){ECONNREFUSED,
-		                                           LX_SO_EE_ORIGIN_ICMP,
-		                                           LX_ICMP_DEST_UNREACH,
-		                                           LX_ICMP_PORT_UNREACH,
-		                                           0,
-		                                           0,
-		                                           0};
-	note.error.error = -packet->error;
+	} note = {.error = unreachable_report(packet)};
 	const struct socket_address reporter =
 	        inet_show(socket, &(struct endpoint){.address = packet->ip.address});
 	memcpy(note.reporter, reporter.bytes, reporter.length);

@@ -17,7 +17,8 @@ static void datagram_handle(struct socket *socket, const struct frame *frame, UN
 		return;
 	}
 	const bool is_wanted = (frame->kind == FRAME_DATAGRAM || frame->kind == FRAME_ERROR) &&
-	                       may_hear_from(inet_of(socket), &frame->remote);
+	                       may_hear_from(inet_of(socket), &frame->remote) &&
+	                       inet_device_takes(socket, &frame->local.address);
 	struct packet *packet = is_wanted ? packet_of_bytes(frame->payload) : NULL;
 	if (!packet)
 		return;

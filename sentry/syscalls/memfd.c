@@ -1,3 +1,4 @@
+/* memfd_create. */
 #include "abi/memfd.h"
 
 #include "base/log.h"

@@ -7,7 +7,6 @@
 
 #define CONTROL(letter) ((letter)&0x1f)
 #define SLOT(position) ((position) % DISCIPLINE_INPUT_BYTES)
-#define TAB_COLUMNS 8U
 /* As a setting it turns a special character off; at the end of a line in `input` it marks end of file. */
 #define DISABLED 0
 

@@ -17,6 +17,7 @@
 #include "sentry/tty/ring.h"
 
 #define DISCIPLINE_INPUT_BYTES 4096U
+#define TAB_COLUMNS 8U
 
 struct discipline {
 	struct lx_termios2 settings;

@@ -1,8 +1,6 @@
 /* Output processing and flow control. */
 #include "sentry/tty/discipline.h"
 
-#define TAB_COLUMNS 8U
-
 static void output_push(struct discipline *discipline, uint8_t byte)
 {
 	if (discipline->stopped && ring_room(&discipline->output) > 0)

@@ -10,6 +10,7 @@ import support
 from support_network import NAME, NetworkTest, read_all, workload
 
 INSIDE, GATEWAY = "10.88.0.2", "10.88.0.1"
+SECOND_INSIDE, BROADCAST = "10.88.0.3", "10.88.0.255"
 INSIDE_V6, GATEWAY_V6 = "fd88::2", "fd88::1"
 PORT = 7200
 ALLOW_ANNOTATION = "dev.sentry.allow"
@@ -61,6 +62,13 @@ class ContainerTest(NetworkTest):
         self.addCleanup(container.__exit__, None, None, None)
         self.addCleanup(self.host, [*runtime, "delete", "--force", "network"])
         return container
+
+    def start_natively(self, program):
+        process = subprocess.Popen([*self.namespace_words(), *workload(program)],
+                                   **self.process_settings({"stdin": subprocess.PIPE}))
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
 
     def await_pause(self, container):
         self.assertEqual(self.read_line(container.stdout), "paused\n")
@@ -158,6 +166,53 @@ class ContainerTest(NetworkTest):
         client.sendto(b"query", (INSIDE, 53))
         self.assertEqual(client.recvfrom(100), (f"query {INSIDE} {GATEWAY, PORT}".encode(), (INSIDE, 53)))
         self.finish(container)
+
+    def test_udp_is_answered_with_the_details_that_it_came_with(self):
+        self.plug()
+        self.in_namespace("ip", "address", "add", f"{SECOND_INSIDE}/24", "dev", "eth7")
+        program = f"""
+            IP_PKTINFO = 8
+            server = socket.socket(type=socket.SOCK_DGRAM)
+            server.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
+            server.bind(("", {PORT}))
+            print("paused")
+            for _ in range(2):
+                _, notes, _, peer = server.recvmsg(100, 100)
+                link = socket.if_indextoname(struct.unpack_from("i", notes[0][2])[0])
+                server.sendmsg([link.encode()], notes, 0, peer)
+        """
+        client = self.udp_socket(GATEWAY)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        for start in self.start_natively, self.start_container:
+            server = start(program)
+            self.await_pause(server)
+            for called, answering in (SECOND_INSIDE, SECOND_INSIDE), (BROADCAST, INSIDE):
+                client.sendto(b"query", (called, PORT))
+                self.assertEqual(client.recvfrom(100), (b"eth7", (answering, PORT)))
+            self.finish(server)
+
+    def test_a_socket_that_is_bound_to_loopback_keeps_to_it(self):
+        self.plug()
+        server = self.serve()
+        container = self.start_container(f"""
+            listener, receiver, caller = socket.socket(), socket.socket(type=socket.SOCK_DGRAM), socket.socket()
+            for each in listener, receiver, caller:
+                each.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+            listener.bind(("", {PORT}))
+            listener.listen()
+            receiver.bind(("", {PORT}))
+            print("paused")
+            print(listener.accept()[1][0], receiver.recv(100), outcome(caller.connect, ("{rig.PUBLIC}", {server.port})))
+        """)
+        self.await_pause(container)
+        self.udp_socket(GATEWAY).sendto(b"outside", (INSIDE, PORT))
+        with self.assertRaises(ConnectionError), socket.create_connection((INSIDE, PORT), self.patience_s) as refused:
+            refused.recv(1)
+        self.in_namespace(*workload(f"""
+            socket.socket(type=socket.SOCK_DGRAM).sendto(b"neighbour", ("127.0.0.1", {PORT}))
+            socket.create_connection(("127.0.0.1", {PORT})).close()
+        """))
+        self.assertEqual((self.finish(container), server.accepted), (["127.0.0.1 b'neighbour' ENETUNREACH"], 0))
 
     def test_a_list_limits_what_goes_out_and_not_what_comes_in(self):
         self.plug()

@@ -51,6 +51,21 @@ TEST(netlink_binds_to_groups_and_distinct_ports)
 	FAILS(bind_to(OK(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)), first), EADDRINUSE);
 }
 
+TEST(netlink_answers_each_request_of_a_datagram_in_order)
+{
+	struct request requests[3];
+	for (uint32_t i = 0; i < 3; i++)
+		requests[i] = (struct request){
+		        {sizeof requests[i], NLMSG_NOOP, NLM_F_REQUEST | NLM_F_ACK, i, 0}, .link = {0}};
+	const int netlink = route_socket(0);
+	assert_int_equal(write(netlink, requests, sizeof requests), sizeof requests);
+	for (uint32_t i = 0; i < 3; i++) {
+		struct nlmsghdr reply;
+		assert_int_equal(read(netlink, &reply, sizeof reply), sizeof reply);
+		assert_true(reply.nlmsg_type == NLMSG_ERROR && reply.nlmsg_seq == i);
+	}
+}
+
 TEST(loopback_is_listed)
 {
 	struct ifaddrs *list;
