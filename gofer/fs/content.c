@@ -119,7 +119,12 @@ static int space_allocate(struct call *call)
 		quota_charge(call->server, call->node->fd, 0);
 	else
 		TRY(quota_cover_write(call->server, call->node->fd, request->offset, request->length));
-	return host_call(SYS_fallocate, call->node->fd, request->mode, request->offset, request->length);
+	const int error =
+	        host_call(SYS_fallocate, call->node->fd, request->mode, request->offset, request->length);
+	/* These come before any block is taken. After another failure, some may lie past the end. */
+	if (error == -EOPNOTSUPP || error == -EINVAL || error == -EFBIG)
+		quota_settle_size(call->server, call->node->fd);
+	return error;
 }
 
 int serve_write(struct call *call)

@@ -9,6 +9,10 @@ MUST_CHECK int serve_stat(struct call *call);
 MUST_CHECK int serve_read_link(struct call *call);
 MUST_CHECK int serve_list(struct call *call);
 MUST_CHECK int serve_stat_filesystem(struct call *call);
+/* False also if it cannot be read. */
+bool directory_is_empty(const struct node *node);
+
+/* watch.c */
 MUST_CHECK int serve_watch(struct call *call);
 
 /* content.c */
@@ -39,6 +43,3 @@ MUST_CHECK int serve_get_xattr(struct call *call);
 MUST_CHECK int serve_set_xattr(struct call *call);
 MUST_CHECK int serve_remove_xattr(struct call *call);
 MUST_CHECK int serve_list_xattrs(struct call *call);
-
-/* False also if it cannot be read. */
-bool directory_is_empty(const struct node *node);

@@ -243,11 +243,15 @@ static int node_install(struct server *server, const struct node *directory, con
 	return 0;
 }
 
+int node_check_depth(const struct node *directory)
+{
+	return directory->depth < MAX_DEPTH ? 0 : -ENAMETOOLONG;
+}
+
 int node_open_child(struct server *server, const struct node *directory, const char *name, uint32_t handle,
                     struct gofer_attributes *out)
 {
-	if (directory->depth >= MAX_DEPTH)
-		return -ENAMETOOLONG;
+	TRY(node_check_depth(directory));
 	const int fd = TRY(host_call(SYS_openat, directory->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	return node_install(server, directory, name, fd, handle, out);
 }
@@ -274,7 +278,9 @@ int node_check_shows(const struct server *server, const struct node *node, uint3
 static int node_shed_privileges(const struct server *server, const struct node *node)
 {
 	const struct fd_name name = fd_name_of(node->fd);
-	if (host_call(SYS_getxattr, name.text, "security.capability", NULL, 0) >= 0)
+	/* EOVERFLOW stands for capabilities that hold in a user namespace which the Gofer cannot see. */
+	const long capabilities = host_call(SYS_getxattr, name.text, "security.capability", NULL, 0);
+	if (capabilities >= 0 || capabilities == -EOVERFLOW)
 		return -EPERM;
 
 	struct gofer_attributes attributes;

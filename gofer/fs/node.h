@@ -39,7 +39,11 @@ MUST_CHECK int handle_check_assignable(const struct server *server, uint32_t han
 /* Lets go of the handle's file, if it has one. */
 MUST_CHECK int node_release(struct server *server, uint32_t handle);
 
-/* Makes `handle` stand for `name` in `directory`. Afterwards `directory` may be gone, if that was its handle.
+/* Fails with -ENAMETOOLONG if what is in the directory lies too deep to be reached. */
+MUST_CHECK int node_check_depth(const struct node *directory);
+
+/*
+ * Makes `handle` stand for `name` in `directory`. Afterwards `directory` may be gone, if that was its handle.
  * A hidden file gives -ENOENT.
  */
 MUST_CHECK int node_open_child(struct server *server, const struct node *directory, const char *name,

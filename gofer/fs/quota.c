@@ -152,6 +152,15 @@ int quota_check(struct server *server, uint64_t bytes)
 	return -EDQUOT;
 }
 
+int quota_check_link(struct server *server, const struct gofer_attributes *file)
+{
+	struct quota *quota = &server->quota;
+	TRY(quota_check(server, 0));
+	/* Its inode and extended attributes have been given back, and would then stay on the disk for free.
+	 */
+	return quota->limit_bytes && !file->link_count && !account_find(quota, file) ? -ENOENT : 0;
+}
+
 void quota_charge(struct server *server, int fd, uint64_t bytes)
 {
 	struct gofer_attributes file;

@@ -36,6 +36,8 @@ void quota_start(struct server *server, uint64_t limit_bytes);
 
 /* Fails with -EDQUOT, and records it, unless this much more would fit. */
 MUST_CHECK int quota_check(struct server *server, uint64_t bytes);
+/* The same for a new name of the file. Fails with -ENOENT if it has none and is no longer charged. */
+MUST_CHECK int quota_check_link(struct server *server, const struct gofer_attributes *file);
 /* Charges the file for something other than its content. */
 void quota_charge(struct server *server, int fd, uint64_t bytes);
 

@@ -40,6 +40,7 @@ static int creation_begin(struct call *call, uint32_t mode, struct creation *out
 	        S_ISDIR(mode) || (S_ISLNK(mode) && strlen(request->text) > MAX_INLINE_TARGET_BYTES);
 	const uint64_t cost_bytes = QUOTA_INODE_BYTES + (takes_block ? QUOTA_BLOCK_BYTES : 0);
 	TRY(handle_check_assignable(server, request->new_handle));
+	TRY(node_check_depth(call->node));
 	if (request->name)
 		TRY(guard_check_name(server, call->node, request->name, ACT_MAKE, mode));
 	TRY(quota_check(server, cost_bytes));
@@ -123,7 +124,7 @@ static int new_name_report(struct call *call, const struct creation *creation)
 	                                  call->request->new_handle, &attributes);
 	if (error == 0)
 		return creation_finish(call, creation, &attributes);
-	/* It is out of reach, as past the greatest depth, but takes its space all the same. */
+	/* It is out of reach, as when descriptors have run out, but takes its space all the same. */
 	quota_charge(call->server, call->node->fd, creation->cost_bytes);
 	return error;
 }
@@ -184,7 +185,7 @@ int serve_link(struct call *call)
 		return -EPERM;
 	TRY(guard_check_node(server, file, ACT_LEAVE));
 	TRY(guard_check_name(server, call->node, name, ACT_ARRIVE, attributes.mode));
-	TRY(quota_check(server, 0));
+	TRY(quota_check_link(server, &attributes));
 	TRY(record_change(server, &(struct change){.action = attributes.link_count ? "link" : "create",
 	                                           .node = call->node,
 	                                           .name = name,

@@ -250,6 +250,28 @@ TEST(a_removed_file_counts_until_its_last_descriptor_is_closed)
 	EXPECT(0, OK(lseek(reply_fd, 0, SEEK_END)));
 }
 
+TEST(a_refused_allocation_costs_nothing)
+{
+	folders_make();
+	OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){800000, 800000}));
+	START("--disk=1000000");
+	EXPECT(0, create(ROOT, "new", FIRST));
+	EXPECT(-EFBIG, ASK(GOFER_WRITE, .handle = FIRST, .flags = GOFER_WRITE_ALLOCATE, .length = 900000));
+	EXPECT(0, ASK(GOFER_WRITE, .handle = FIRST, .flags = GOFER_WRITE_TRUNCATE, .offset = 700000));
+}
+
+TEST(a_nameless_file_that_was_given_back_gets_no_name)
+{
+	folders_make();
+	START("--disk=1000000");
+	EXPECT(0, ASK(GOFER_CREATE_UNNAMED, .new_handle = FIRST, .mode = 0644));
+	EXPECT(0, ASK(GOFER_CREATE_UNNAMED, .new_handle = SECOND, .mode = 0644));
+	EXPECT(0, ASK(GOFER_WRITE, .handle = SECOND, .flags = GOFER_WRITE_CLOSE));
+	EXPECT(0, ASK(GOFER_STAT_FILESYSTEM, .handle = ROOT));
+	EXPECT(0, ASK(GOFER_LINK, .name = "open", .other_handle = FIRST));
+	EXPECT(-ENOENT, ASK(GOFER_LINK, .name = "closed", .other_handle = SECOND));
+}
+
 TEST(changes_are_recorded_under_the_true_path_and_reports_under_the_kernels_name)
 {
 	folders_make();
