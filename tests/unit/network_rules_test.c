@@ -1,15 +1,9 @@
 /* Names, rules and the decisions made from them. All are pure functions: nothing here touches a network. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "base/containers.h"
 #include "gofer/net/rules/access.h"
 #include "gofer/net/rules/address_class.h"
 #include "gofer/net/rules/proxy.h"
+#include "tests/unit/unit.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,13 +1,7 @@
 /* Sizes, durations and counts as people write them. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "base/containers.h"
 #include "launcher/options/quantity.h"
+#include "tests/unit/unit.h"
 
 #define MIB (1LL << 20)
 #define SECOND 1000000000LL

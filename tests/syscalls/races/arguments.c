@@ -5,6 +5,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "tests/syscalls/harness.h"
+#include "tests/wall/racing_sentry.h"
 
 #define ROUNDS 1000
 /* Each filter stays for good, and a thread can have only so many instructions. */
@@ -22,7 +24,7 @@
 static void *byte_flip(void *byte)
 {
 	for (;;)
-		__atomic_fetch_xor((uint8_t *)byte, 0x80, __ATOMIC_RELAXED);
+		__atomic_fetch_xor((uint8_t *)byte, FLIPPED_BIT, __ATOMIC_RELAXED);
 	return NULL;
 }
 
@@ -30,7 +32,10 @@ static void *byte_flip(void *byte)
 static void race(void *byte, bool (*attempt)(void))
 {
 	pthread_t flipper;
-	assert_int_equal(pthread_create(&flipper, NULL, byte_flip, byte), 0);
+	if (getenv("THE_SENTRY_RACES"))
+		OK(syscall(SYS_flip_after_each_read, byte));
+	else
+		assert_int_equal(pthread_create(&flipper, NULL, byte_flip, byte), 0);
 	bool seen[2] = {false, false};
 	for (int round = 0; round < ROUNDS || !seen[false] || !seen[true]; round++)
 		seen[attempt()] = true;
