@@ -7,10 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/timer.h"
 #include "launcher/refuse.h"
 
 /* How long a child gets to exit by itself once its socket has closed. */
-#define EXIT_PATIENCE_MS 10000
+#define EXIT_PATIENCE_NS (10 * NS_PER_SECOND)
 
 static bool child_look(struct child *child, int wait_flags)
 {
@@ -41,14 +42,18 @@ bool child_has_failed(struct child *child)
 
 void child_await(struct child *child, int signal_fd)
 {
+	/* A deadline, since other signals keep coming: after --timeout, a SIGCONT ten times a second. */
+	const int64_t deadline_ns = monotonic_now_ns() + EXIT_PATIENCE_NS;
 	while (child->id && !child_has_ended(child)) {
-		struct pollfd signals = {.fd = signal_fd, .events = POLLIN};
-		struct signalfd_siginfo info;
-		if (poll(&signals, 1, EXIT_PATIENCE_MS) == 0) {
+		const int64_t left_ms = (deadline_ns - monotonic_now_ns()) / NS_PER_MS;
+		if (left_ms <= 0) {
+			child->was_overdue = true;
 			kill(child->id, SIGKILL);
 			child_look(child, 0);
 			return;
 		}
+		struct signalfd_siginfo info;
+		IGNORE(poll(&(struct pollfd){signal_fd, .events = POLLIN}, 1, (int)left_ms));
 		IGNORE(read(signal_fd, &info, sizeof info));
 	}
 }
@@ -63,6 +68,8 @@ int child_require_unkilled(const struct child *child, const char *name)
 {
 	if (!child_was_killed(child))
 		return 0;
+	if (child->was_overdue)
+		return REFUSE("the sandbox's %s process did not exit, and was killed", name);
 	return REFUSE("the sandbox has ended because its %s process died: %s", name,
 	              strsignal(child->end.si_status));
 }

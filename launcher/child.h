@@ -11,6 +11,7 @@
 struct child {
 	pid_t id;
 	bool has_ended;
+	bool was_overdue; /* child_await killed it */
 	siginfo_t end;
 };
 

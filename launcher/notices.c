@@ -10,10 +10,9 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/math.h"
+#include "launcher/host_file.h"
 
 #define LINE_PREFIX "sentry: "
-/* What a pipe holds, so one read empties it. */
-#define PIPE_BYTES 65536
 
 /* A thread collects them, so that no writer ever waits, the supervisor included. */
 static struct {

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "launcher/string_pool.h"
 
+/* How many symbolic links Linux follows in one path. */
+#define PATH_MAX_LINKS 40
+
 /* `path` made absolute from `base`, without empty, "." or ".." names. Looks at no file. */
 const char *path_normalise(struct string_pool *pool, const char *base, const char *path);
 

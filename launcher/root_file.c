@@ -13,8 +13,8 @@ int root_file_read(const char *root, const char *path, size_t max_bytes, struct 
 		return host_file_read_path(path, max_bytes, contents);
 
 	OWNED(host_fd) folder = {TRY(host_call(SYS_openat, AT_FDCWD, root, O_PATH | O_CLOEXEC))};
-	const struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+	const struct open_how how = {.flags = O_PATH | O_CLOEXEC,
 	                             .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
 	OWNED(host_fd) file = {TRY(host_call(SYS_openat2, folder.number, path, &how, sizeof how))};
-	return host_file_read(file.number, max_bytes, contents);
+	return host_file_read_held(file.number, max_bytes, contents);
 }

@@ -1,4 +1,4 @@
-/* Reading a small file of a root folder, such as an image's, whose links are distrusted. */
+/* Reading a small file of a root folder, such as an image's, whose links and devices are distrusted. */
 #pragma once
 
 #include "base/text.h"

@@ -100,6 +100,7 @@ static int sandbox_live(struct description *description, struct reception *recep
 	struct sandbox sandbox = {description, .stand_in = &stand_in, .reception = reception,
 	                          .deadline = deadline.number, .imposed_status = NO_STATUS};
 	const int error = sandbox_start_and_supervise(&sandbox);
+	terminal_resume_output(&stand_in.streams.terminal);
 	const int status = processes_end(&sandbox.processes, stand_in.signals.number);
 	if (sandbox.has_timed_out) {
 		audit_limit(run_log(), "timeout", "the sandbox was ended");
@@ -107,7 +108,7 @@ static int sandbox_live(struct description *description, struct reception *recep
 		sandbox.imposed_status = EXIT_TIMED_OUT;
 	}
 	TRY(error);
-	TRY(status);
+	TRY(sandbox.has_timed_out ? 0 : status);
 	*out = stand_in.outcome;
 	out->was_stopped = reception->stop_is_asked_for;
 	out->status = sandbox.imposed_status == NO_STATUS ? status : sandbox.imposed_status;

@@ -4,15 +4,19 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/host.h"
 #include "sentry/boot/control.h"
+
+#define BRIEF_CALL_US 20000
 
 static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM,
                                         SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP};
 
-sigset_t signal_set_of(int number)
+static sigset_t signal_set_of(int number)
 {
 	sigset_t set;
 	sigemptyset(&set);
@@ -44,7 +48,7 @@ int signals_capture(bool is_for_engine)
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* It cuts a relayed read short. */
+	/* For signals_call_briefly. */
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt_only}, NULL);
 
 	const int fd = signalfd(-1, &captured, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -102,6 +106,19 @@ int signals_take_fatal(int signal_fd)
 			return number;
 	}
 	return 0;
+}
+
+long signals_call_briefly(long number, int fd, uintptr_t first, uintptr_t second)
+{
+	const struct timeval patience = {.tv_usec = BRIEF_CALL_US};
+	const sigset_t alarm = signal_set_of(SIGALRM);
+	sigset_t earlier;
+	sigprocmask(SIG_UNBLOCK, &alarm, &earlier);
+	setitimer(ITIMER_REAL, &(struct itimerval){patience, patience}, NULL);
+	const long result = host_call(number, fd, first, second);
+	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+	sigprocmask(SIG_SETMASK, &earlier, NULL);
+	return result;
 }
 
 void signals_release(int signal_fd)

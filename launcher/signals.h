@@ -6,10 +6,9 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
-
-sigset_t signal_set_of(int number);
 
 /*
  * Blocks SIGCHLD and the signals to pass on: all of them for an engine, and otherwise the usual few but for
@@ -20,6 +19,8 @@ MUST_CHECK int signals_capture(bool is_for_engine);
 void signals_forward(int signal_fd, int control_socket, bool is_for_engine);
 /* Takes them instead. Returns one that asks a process to end, or 0. */
 int signals_take_fatal(int signal_fd);
+/* As host_call, but one that blocks fails with -EINTR after a moment. It needs signals_capture. */
+MUST_CHECK long signals_call_briefly(long number, int fd, uintptr_t first, uintptr_t second);
 /* Lets them act on the launcher itself again. */
 void signals_release(int signal_fd);
 

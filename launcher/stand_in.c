@@ -71,8 +71,9 @@ int stand_in_offer(struct stand_in *stand_in, int description_file, int gofer_so
 	return host_fd_take(&control);
 }
 
-static int misbehaviour_explain(int error)
+static int misbehaviour_explain(struct stand_in *stand_in, int error)
 {
+	terminal_resume_output(&stand_in->streams.terminal);
 	return REFUSE("the sandbox is ended because its kernel misbehaved: %s", error_text(error));
 }
 
@@ -90,7 +91,7 @@ static void command_stopped(struct stand_in *stand_in, uint32_t stop_signal)
 static int command_ready(struct stand_in *stand_in)
 {
 	if (stand_in->is_ready)
-		return misbehaviour_explain(-EALREADY);
+		return misbehaviour_explain(stand_in, -EALREADY);
 	stand_in->is_ready = true;
 	const struct attach_options *options = &stand_in->options;
 	if (options->place)
@@ -115,7 +116,7 @@ static int message_act_on(struct stand_in *stand_in, struct control_message mess
 		stand_in->outcome = (struct sandbox_outcome){EXIT_OWN_FAILURE, .failed_to_boot = true,
 		                                             .failure = message};
 	} else if (message.kind != CONTROL_COMMAND_CONTINUED) {
-		return misbehaviour_explain(-EBADMSG);
+		return misbehaviour_explain(stand_in, -EBADMSG);
 	}
 	return 0;
 }
@@ -130,7 +131,7 @@ static int control_serve(struct stand_in *stand_in)
 	if (error == -EPIPE)
 		host_close(host_fd_take(&stand_in->control));
 	if (error < 0)
-		return error == -EPIPE || error == -EAGAIN ? 0 : misbehaviour_explain(error);
+		return error == -EPIPE || error == -EAGAIN ? 0 : misbehaviour_explain(stand_in, error);
 	return message_act_on(stand_in, message);
 }
 
@@ -187,11 +188,12 @@ int stand_in_serve(struct stand_in *stand_in, const struct pollfd *watches)
 		if (watches[STAND_IN_WATCH_FIRST_STREAM + number].revents)
 			stream_notify(stand_in, number);
 	const int error = watches[STAND_IN_WATCH_RELAY].revents ? relay_serve_one(stand_in) : 0;
-	return error < 0 ? misbehaviour_explain(error) : 0;
+	return error < 0 ? misbehaviour_explain(stand_in, error) : 0;
 }
 
 void stand_in_hang_up(struct stand_in *stand_in)
 {
+	terminal_resume_output(&stand_in->streams.terminal);
 	host_close(host_fd_take(&stand_in->control));
 	host_close(host_fd_take(&stand_in->relay));
 }

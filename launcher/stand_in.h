@@ -51,7 +51,7 @@ MUST_CHECK int stand_in_serve(struct stand_in *stand_in, const struct pollfd *wa
 /* Returns how many it has filled. */
 size_t stand_in_watch(const struct stand_in *stand_in, struct pollfd watches[STAND_IN_MAX_WATCHES]);
 
-/* Closes the sockets, which kills the process if it still runs. */
+/* Closes the sockets, which kills the process if it still runs, and lets the terminal take output again. */
 void stand_in_hang_up(struct stand_in *stand_in);
 /* Also gives the signals back, waits for pending output, and restores the terminal. */
 void stand_in_cleanup(struct stand_in *stand_in);

@@ -4,22 +4,9 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "launcher/json.h"
 #include "launcher/usage.h"
 #include "syscall-table/table.h"
-
-static void json_string_print(const char *string)
-{
-	putchar('"');
-	for (const unsigned char *next = (const unsigned char *)string; *next; next++) {
-		if (*next == '"' || *next == '\\')
-			printf("\\%c", *next);
-		else if (*next < ' ')
-			printf("\\u%04x", *next);
-		else
-			putchar(*next);
-	}
-	putchar('"');
-}
 
 static void json_print(void)
 {
@@ -29,10 +16,12 @@ static void json_print(void)
 		const struct syscall_row *row = &syscall_rows[number];
 		if (!row->name)
 			continue;
-		printf("%s\n  {\"number\": %zu, \"name\": \"%s\", \"support\": \"%s\", \"note\": ", separator,
-		       number, row->name, syscall_support_name(row->support));
-		json_string_print(row->note);
-		putchar('}');
+		OWNED(text) note = {0};
+		json_append_string(&note, row->note);
+		if (note.failed)
+			log_fatal("out of memory");
+		printf("%s\n  {\"number\": %zu, \"name\": \"%s\", \"support\": \"%s\", \"note\": %s}",
+		       separator, number, row->name, syscall_support_name(row->support), text_string(&note));
 		separator = ",";
 	}
 	puts("\n]");

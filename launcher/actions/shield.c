@@ -13,11 +13,10 @@
 #include "base/containers.h"
 #include "base/host.h"
 #include "launcher/actions/neutraliser.h"
+#include "launcher/host_file.h"
 #include "launcher/refuse.h"
 #include "sentry/fs/host/memory_device.h"
 
-/* What a pipe holds, so one read empties it. */
-#define PIPE_BYTES 65536
 #define FIRST_SPARE_FD 3
 
 /* The descriptors of a copier, which is the process that runs a neutraliser. */
@@ -45,18 +44,6 @@ struct copier {
 static struct copier copiers[2];
 static int original_stderr = -1;
 
-static int target_write(struct bytes rest)
-{
-	while (rest.length > 0) {
-		const long written = host_call(SYS_write, COPIER_TARGET, rest.data, rest.length);
-		if (written == -EAGAIN)
-			IGNORE(poll(&(struct pollfd){.fd = COPIER_TARGET, .events = POLLOUT}, 1, -1));
-		else if (TRY(written) > 0)
-			rest = (struct bytes){rest.data + written, rest.length - written};
-	}
-	return 0;
-}
-
 static void copy_once(struct neutraliser *neutraliser, struct copier_report *report)
 {
 	static uint8_t input[PIPE_BYTES];
@@ -68,7 +55,7 @@ static void copy_once(struct neutraliser *neutraliser, struct copier_report *rep
 	else if (length != -EAGAIN)
 		neutraliser_end(neutraliser, &writer);
 
-	report->error = target_write((struct bytes){output, writer.length});
+	report->error = host_file_write(COPIER_TARGET, (struct bytes){output, writer.length});
 	report->has_changed_output = neutraliser->has_changed_output;
 	report->has_ended = report->error < 0 || (length <= 0 && length != -EAGAIN);
 }
@@ -162,7 +149,7 @@ static int input_make_read_only(void)
 	    !(isatty(STDIN_FILENO) || are_one_file(STDIN_FILENO, STDOUT_FILENO) ||
 	      are_one_file(STDIN_FILENO, STDERR_FILENO)))
 		return 0;
-	OWNED(host_fd) input = {host_call(SYS_openat, AT_FDCWD, "/proc/self/fd/0", O_RDONLY | O_NOCTTY)};
+	OWNED(host_fd) input = {host_file_reopen(STDIN_FILENO, O_RDONLY | O_NOCTTY)};
 	if (input.number < 0)
 		input.number = TRY(host_call(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY));
 	return host_call(SYS_dup3, input.number, STDIN_FILENO, 0);

@@ -1,12 +1,12 @@
 #include "launcher/audit/digest.h"
 
-#include <json-c/json.h>
 #include <string.h>
 
 #include "base/audit.h"
 #include "base/containers.h"
 #include "base/math.h"
 #include "base/text.h"
+#include "launcher/json.h"
 
 #define SHELL_WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
 
@@ -29,9 +29,6 @@ static const struct {
         {"limit", TOPIC_LIMITS, {"limit", "detail"}},
         {"unsupported", TOPIC_UNSUPPORTED, {"what"}},
 };
-
-DEFINE_OWNED(json_object, json_object_put)
-DEFINE_OWNED(json_tokener, json_tokener_free)
 
 /* A number or a flag as its text, and "" for what is missing. */
 static const char *field_text(struct json_object *record, const char *key)

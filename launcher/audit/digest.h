@@ -23,7 +23,8 @@ struct tally_entry {
 
 /* Counts one more. Missing parts may be NULL. */
 MUST_CHECK int tally_add(struct tally *tally, const char *const parts[TALLY_MAX_PARTS]);
-/* Whether some entry has this part. */
+bool tally_has_entry(const struct tally *tally, const char *const parts[TALLY_MAX_PARTS]);
+/* Whether some entry has this part. It looks at each. */
 bool tally_has(const struct tally *tally, size_t position, const char *part);
 void tally_cleanup(struct tally *tally);
 

@@ -81,17 +81,22 @@ static int digest_load(const char *path, struct digest *digest)
 	return 0;
 }
 
+static int policy_print(const struct digest *digest)
+{
+	OWNED(text) policy = {0};
+	TRY(smallest_policy_write(digest, &policy));
+	fputs(text_string(&policy), stdout);
+	return 0;
+}
+
 static int report_print(const struct log_request *request)
 {
 	OWNED(digest) digest = {0};
-	OWNED(text) report = {0};
 	TRY(digest_load(request->path, &digest));
-	if ((request->wants_policy ? smallest_policy_write(&digest, &report)
-	                           : summary_write(&digest, request->wants_all, &report)) < 0)
+	if ((request->wants_policy ? policy_print(&digest)
+	                           : summary_print(&digest, request->wants_all, stdout)) < 0)
 		return REFUSE("the report on %s is too large; split the log by its \"run\" field",
 		              request->path);
-	if (fputs(text_string(&report), stdout) == EOF || fflush(stdout) == EOF)
-		return REFUSE("cannot write the report: %s", error_text(-errno));
 	return 0;
 }
 

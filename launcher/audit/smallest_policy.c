@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/json_text.h"
-#include "base/memory.h"
 #include "gofer/net/rules/address_class.h"
 #include "gofer/net/rules/host.h"
+#include "gofer/net/rules/rule.h"
 #include "launcher/audit/report.h"
+#include "launcher/json.h"
 #include "launcher/options/groups.h"
 #include "launcher/paths.h"
 #include "launcher/policy/policy.h"
@@ -20,6 +20,7 @@ struct drafting {
 	struct tally settings; /* key, value */
 	struct tally comments; /* key, value, why; the key is "" for what no option would allow */
 	struct tally changed_shares;
+	struct tally reached_names;
 };
 
 static void drafting_cleanup(struct drafting *drafting)
@@ -28,6 +29,7 @@ static void drafting_cleanup(struct drafting *drafting)
 	tally_cleanup(&drafting->settings);
 	tally_cleanup(&drafting->comments);
 	tally_cleanup(&drafting->changed_shares);
+	tally_cleanup(&drafting->reached_names);
 }
 
 static const struct tally *topic_of(const struct drafting *drafting, enum topic topic)
@@ -97,6 +99,24 @@ static bool key_is_among(const char *key, const char *const *keys)
 	return *keys != NULL;
 }
 
+static bool socket_was_used(struct drafting *drafting, const char *value)
+{
+	for (const struct tally_entry *run = topic_of(drafting, TOPIC_RUNS)->first; run; run = run->next) {
+		if (tally_has(topic_of(drafting, TOPIC_SOCKETS), 0,
+		              path_normalise(&drafting->pool, run->parts[2], value)))
+			return true;
+	}
+	return false;
+}
+
+/* As a flag, --network none has set aside the keys of the run's own policy. */
+static bool network_was_off(const struct drafting *drafting)
+{
+	return tally_has_entry(topic_of(drafting, TOPIC_OPTIONS),
+	                       (const char *[TALLY_MAX_PARTS]){"network", "none"}) &&
+	       !topic_of(drafting, TOPIC_LISTENERS)->count && !topic_of(drafting, TOPIC_CONNECTIONS)->count;
+}
+
 static int option_add(struct drafting *drafting, const struct tally_entry *entry)
 {
 	static const char *const left_out[] = {"allow", "audit", "stage", "strace", "verbose", NULL};
@@ -116,10 +136,13 @@ static int option_add(struct drafting *drafting, const struct tally_entry *entry
 		        topic_of(drafting, TOPIC_SECRETS), 0,
 		        string_pool_printf(&drafting->pool, "%.*s", (int)strcspn(value, "@"), value));
 	if (strcmp(key, "socket") == 0)
-		is_needed = topic_of(drafting, TOPIC_SOCKETS)->count > 0;
-	/* An allowlist has no UDP. */
+		is_needed = socket_was_used(drafting, value);
+	if (strcmp(key, "publish") == 0)
+		is_needed = !network_was_off(drafting);
+	/* The peers of UDP tend to differ from run to run. */
 	if (strcmp(key, "network") == 0)
-		is_needed = tally_has(topic_of(drafting, TOPIC_CONNECTIONS), 3, "udp");
+		is_needed = strcmp(value, "open") == 0 &&
+		            tally_has(topic_of(drafting, TOPIC_CONNECTIONS), 3, "udp");
 	return is_needed ? setting_add(drafting, key, value) : 0;
 }
 
@@ -136,14 +159,17 @@ static int current_folder_add(struct drafting *drafting)
 }
 
 /* A name that the workload chose must not pass for a wildcard, a network or a preset. */
-static int destination_add(struct drafting *drafting, const char *host_text, const char *port_text)
+static int destination_add(struct drafting *drafting, const char *host_text, const char *port_text,
+                           enum transport transport)
 {
 	struct host host;
 	uint16_t port = 0;
 	if (host_parse(bytes_of_string(host_text), &host) < 0 ||
 	    (port_text && port_parse(bytes_of_string(port_text), &port) < 0))
 		return comment_add(drafting, "", host_text, "reached, but no rule can name it");
-	return setting_add(drafting, "allow", authority_format(&host, port).text);
+	return setting_add(drafting, "allow",
+	                   string_pool_printf(&drafting->pool, "%s%s", authority_format(&host, port).text,
+	                                      transport == TRANSPORT_UDP ? "/udp" : ""));
 }
 
 static bool name_is_pinned(const struct drafting *drafting, const char *name)
@@ -158,25 +184,36 @@ static bool name_is_pinned(const struct drafting *drafting, const char *name)
 	return strcmp(name, "localhost") == 0;
 }
 
+static int connection_add(struct drafting *drafting, const struct tally_entry *connection)
+{
+	const char *name = connection->parts[0];
+	const char *address_text = connection->parts[1];
+	const char *port = connection->parts[2];
+	const enum transport transport =
+	        strcmp(connection->parts[3], "udp") == 0 ? TRANSPORT_UDP : TRANSPORT_TCP;
+	if (!name[0])
+		return destination_add(drafting, address_text, port, transport);
+	TRY(tally_add(&drafting->reached_names, (const char *[TALLY_MAX_PARTS]){name}));
+	TRY(destination_add(drafting, name, port, transport));
+
+	/* A name reaches a private address only if that is allowed too. */
+	struct ip_address address;
+	const bool is_private = address_parse(bytes_of_string(address_text), &address) == 0 &&
+	                        address_classify(&address) != ADDRESS_PUBLIC;
+	return is_private && !name_is_pinned(drafting, name)
+	               ? destination_add(drafting, address_text, port, transport)
+	               : 0;
+}
+
 static int network_add(struct drafting *drafting)
 {
-	const struct tally *connections = topic_of(drafting, TOPIC_CONNECTIONS);
-	for (const struct tally_entry *connection = connections->first; connection;
-	     connection = connection->next) {
-		const char *name = connection->parts[0];
-		struct ip_address address;
-		if (name[0])
-			TRY(destination_add(drafting, name, connection->parts[2]));
-		/* A name reaches a private address only if that is allowed too. */
-		if (!name[0] ||
-		    (address_parse(bytes_of_string(connection->parts[1]), &address) == 0 &&
-		     address_classify(&address) != ADDRESS_PUBLIC && !name_is_pinned(drafting, name)))
-			TRY(destination_add(drafting, connection->parts[1], connection->parts[2]));
-	}
+	for (const struct tally_entry *connection = topic_of(drafting, TOPIC_CONNECTIONS)->first; connection;
+	     connection = connection->next)
+		TRY(connection_add(drafting, connection));
 	for (const struct tally_entry *lookup = topic_of(drafting, TOPIC_LOOKUPS)->first; lookup;
 	     lookup = lookup->next) {
-		if (!tally_has(connections, 0, lookup->parts[0]))
-			TRY(destination_add(drafting, lookup->parts[0], NULL));
+		if (!tally_has_entry(&drafting->reached_names, lookup->parts))
+			TRY(destination_add(drafting, lookup->parts[0], NULL, TRANSPORT_TCP));
 	}
 	return 0;
 }
@@ -193,16 +230,6 @@ static int denial_add(struct drafting *drafting, const struct tally_entry *denia
 	return comment_add(drafting, key, denial->parts[1], why);
 }
 
-static void quoted_append(struct text *out, const char *string)
-{
-	const size_t capacity = JSON_TEXT_MAX_GROWTH * strlen(string) + 2;
-	SCOPED uint8_t *buffer = memory_alloc_uninitialised(capacity);
-	struct writer writer = writer_over(buffer, buffer ? capacity : 0);
-	json_text_write(&writer, bytes_of_string(string));
-	out->failed |= writer.overflowed;
-	text_append(out, (struct bytes){writer.data, writer.length});
-}
-
 static void comments_write(const struct drafting *drafting, const char *key, struct text *out)
 {
 	const size_t start = out->length;
@@ -214,9 +241,9 @@ static void comments_write(const struct drafting *drafting, const char *key, str
 			return;
 		}
 		text_printf(out, "%s", key[0] ? "  # - " : "# ");
-		quoted_append(out, comment->parts[1]);
+		json_append_string(out, comment->parts[1]);
 		text_printf(out, "  # ");
-		quoted_append(out, comment->parts[2]);
+		json_append_string(out, comment->parts[2]);
 		text_printf(out, "\n");
 	}
 }
@@ -235,11 +262,11 @@ static void key_write(const struct drafting *drafting, const struct option *opti
 		if (!option->repeats)
 			continue;
 		text_printf(out, "  - ");
-		quoted_append(out, last);
+		json_append_string(out, last);
 		text_printf(out, "\n");
 	}
 	if (!option->repeats && option->value_form)
-		quoted_append(out, last);
+		json_append_string(out, last);
 	if (!option->repeats)
 		text_printf(out, "%s\n", option->value_form ? "" : "true");
 	comments_write(drafting, option->name, out);

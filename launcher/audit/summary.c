@@ -1,34 +1,16 @@
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/log.h"
 #include "base/math.h"
 #include "launcher/audit/report.h"
+#include "launcher/escape.h"
 
 #define SHORT_LIST_LINES 20
-#define MAX_LINE_BYTES 8192
-#define ESCAPE_BYTES 4
 /* Of 2006-01-02T15:04:05.000000Z. */
 #define DATE_CHARACTERS 10
 #define CLOCK_CHARACTERS 8
-
-__attribute__((format(printf, 2, 3))) static void line_append(struct text *out, const char *format, ...)
-{
-	char line[MAX_LINE_BYTES];
-	va_list arguments;
-	va_start(arguments, format);
-	vsnprintf(line, sizeof line, format, arguments);
-	va_end(arguments);
-
-	uint8_t buffer[ESCAPE_BYTES * sizeof line];
-	struct writer escaped = writer_over(buffer, sizeof buffer);
-	log_escape(&escaped, bytes_of_string(line));
-	writer_u8(&escaped, '\n');
-	text_append(out, (struct bytes){escaped.data, escaped.length});
-}
 
 static void single_describe(const char *const *parts, struct text *out)
 {
@@ -93,19 +75,20 @@ static const struct section {
         {"Unsupported calls", TOPIC_UNSUPPORTED, single_describe},
 };
 
-static void section_write(const struct section *section, const struct tally *tally, size_t most,
-                          struct text *out)
+static int section_print(const struct section *section, const struct tally *tally, size_t most, FILE *out)
 {
-	line_append(out, "%s", "");
-	line_append(out, "%s: %" PRIu64, section->title, tally->total);
+	fputc('\n', out);
+	escape_print_line(out, "%s: %" PRIu64, section->title, tally->total);
 	const struct tally_entry *entry = tally->first;
 	for (size_t i = 0; entry && i < most; i++, entry = entry->next) {
 		OWNED(text) description = {0};
 		section->describe(entry->parts, &description);
-		line_append(out, "%7" PRIu64 "  %s", entry->count, text_string(&description));
+		TRY(text_status(&description));
+		escape_print_line(out, "%7" PRIu64 "  %s", entry->count, text_string(&description));
 	}
 	if (entry)
-		line_append(out, "%7s  and %zu more; --all lists them", "", tally->count - most);
+		escape_print_line(out, "%7s  and %zu more; --all lists them", "", tally->count - most);
+	return 0;
 }
 
 static const char *exit_find(const struct digest *digest, const char *run)
@@ -118,13 +101,14 @@ static const char *exit_find(const struct digest *digest, const char *run)
 	return "no exit is recorded: it still runs, or sentry was killed";
 }
 
-int summary_write(const struct digest *digest, bool shows_all, struct text *out)
+int summary_print(const struct digest *digest, bool shows_all, FILE *out)
 {
 	for (const struct tally_entry *run = digest->topics[TOPIC_RUNS].first; run; run = run->next) {
 		const char *time = run->parts[1];
-		line_append(out, "%.*s %.*s UTC in %s: %s", DATE_CHARACTERS, time, CLOCK_CHARACTERS,
-		            time + MIN(strlen(time), DATE_CHARACTERS + 1), run->parts[2], run->parts[3]);
-		line_append(out, "  %s", exit_find(digest, run->parts[0]));
+		escape_print_line(out, "%.*s %.*s UTC in %s: %s", DATE_CHARACTERS, time, CLOCK_CHARACTERS,
+		                  time + MIN(strlen(time), DATE_CHARACTERS + 1), run->parts[2],
+		                  run->parts[3]);
+		escape_print_line(out, "  %s", exit_find(digest, run->parts[0]));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		const struct tally *tally = &digest->topics[sections[i].topic];
@@ -133,7 +117,8 @@ int summary_write(const struct digest *digest, bool shows_all, struct text *out)
 		                                       sections[i].topic == TOPIC_FILES ||
 		                                       sections[i].topic == TOPIC_FAILURES);
 		if (tally->count)
-			section_write(&sections[i], tally, may_be_cut ? SHORT_LIST_LINES : SIZE_MAX, out);
+			TRY(section_print(&sections[i], tally, may_be_cut ? SHORT_LIST_LINES : SIZE_MAX,
+			                  out));
 	}
-	return text_status(out);
+	return 0;
 }

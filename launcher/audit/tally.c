@@ -36,11 +36,23 @@ static struct tally_entry *entry_insert(struct tally *tally, const struct tally_
 	return TAKE(entry);
 }
 
-int tally_add(struct tally *tally, const char *const parts[TALLY_MAX_PARTS])
+static struct tally_entry key_of(const char *const parts[TALLY_MAX_PARTS])
 {
 	struct tally_entry key = {0};
 	for (size_t i = 0; i < TALLY_MAX_PARTS; i++)
 		key.parts[i] = parts[i] ? parts[i] : "";
+	return key;
+}
+
+bool tally_has_entry(const struct tally *tally, const char *const parts[TALLY_MAX_PARTS])
+{
+	const struct tally_entry key = key_of(parts);
+	return tfind(&key, &tally->tree, entry_compare);
+}
+
+int tally_add(struct tally *tally, const char *const parts[TALLY_MAX_PARTS])
+{
+	const struct tally_entry key = key_of(parts);
 	struct tally_entry **found = tfind(&key, &tally->tree, entry_compare);
 	struct tally_entry *entry = found ? *found : entry_insert(tally, &key);
 	if (!entry)

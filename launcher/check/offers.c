@@ -21,7 +21,7 @@
 #define OBSTACLE_MAX_BYTES 1024
 #define LINE_PREFIX "sentry: "
 /* A sandbox that hangs counts as one that does not work. */
-#define TRIAL_PATIENCE_S 60
+#define TRIAL_TIMEOUT "--timeout=60s"
 
 /* The exit status of the child that tries the namespaces. */
 enum isolation {
@@ -40,10 +40,11 @@ static int child_status(pid_t child)
 
 _Noreturn static void trial_run(const char *platform, int output)
 {
-	const char *const words[] = {"sentry", "run", "--platform", platform, "--workdir", "/", "true", NULL};
+	const char *const words[] = {"sentry",      "run",         "--platform", platform,
+	                             "--workdir=/", TRIAL_TIMEOUT, "true",       NULL};
 	const char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
 	const int null = open("/dev/null", O_RDWR);
-	alarm(TRIAL_PATIENCE_S);
+
 	if (dup2(output, STDERR_FILENO) >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
 	    dup2(null, STDOUT_FILENO) >= 0 && chdir("/") == 0)
 		execve("/proc/self/exe", (char *const *)words, (char *const *)environment);
@@ -64,7 +65,7 @@ static const char *platform_obstacle(struct string_pool *pool, const char *platf
 
 	char said[OBSTACLE_MAX_BYTES] = {0};
 	if (pread(output.number, said, sizeof said - 1, 0) <= 0)
-		return "a trial sandbox hung or was killed";
+		return "a trial sandbox was killed";
 	const char *line =
 	        said + (strncmp(said, LINE_PREFIX, strlen(LINE_PREFIX)) == 0 ? strlen(LINE_PREFIX) : 0);
 	return string_pool_printf(pool, "%.*s", (int)strcspn(line, "\n"), line);

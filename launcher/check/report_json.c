@@ -3,12 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/log.h"
-#include "base/memory.h"
 #include "launcher/check/report.h"
+#include "launcher/escape.h"
 
 #define REPORT_VERSION 1
-#define ESCAPE_BYTES 4
 
 /* A failure to allocate is remembered, and reported once. */
 struct builder {
@@ -30,13 +28,9 @@ static struct json_object *put(struct builder *builder, struct json_object *pare
 /* Bytes that are no printable UTF-8 become \xNN. */
 static struct json_object *string_new(const char *string)
 {
-	const size_t capacity = ESCAPE_BYTES * strlen(string) + 1;
-	SCOPED char *buffer = memory_alloc(capacity);
-	if (!buffer)
-		return NULL;
-	struct writer escaped = writer_over(buffer, capacity);
-	log_escape(&escaped, bytes_of_string(string));
-	return json_object_new_string(buffer);
+	OWNED(text) escaped = {0};
+	escape_append(&escaped, bytes_of_string(string));
+	return escaped.failed ? NULL : json_object_new_string(text_string(&escaped));
 }
 
 static struct json_object *offer_put(struct builder *builder, struct json_object *parent, const char *key,

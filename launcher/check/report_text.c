@@ -4,13 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/log.h"
+#include "base/math.h"
 #include "base/text.h"
 #include "launcher/check/report.h"
+#include "launcher/escape.h"
 
 #define ROW_MAX_BYTES 8192
-#define MIB_SHIFT 20
-#define ESCAPE_BYTES 4
 
 __attribute__((format(printf, 2, 3))) static void row_print(const char *label, const char *format, ...)
 {
@@ -20,10 +19,7 @@ __attribute__((format(printf, 2, 3))) static void row_print(const char *label, c
 	vsnprintf(row, sizeof row, format, arguments);
 	va_end(arguments);
 
-	uint8_t buffer[ESCAPE_BYTES * ROW_MAX_BYTES];
-	struct writer escaped = writer_over(buffer, sizeof buffer);
-	log_escape(&escaped, bytes_of_string(row));
-	printf("  %-13s %.*s\n", label, (int)escaped.length, (const char *)escaped.data);
+	escape_print_line(stdout, "  %-13s %s", label, row);
 }
 
 static void platforms_print(const struct offers *offers)
@@ -94,7 +90,7 @@ static int command_print(const struct process_description *process)
 
 static void reach_print(const struct description *description)
 {
-	row_print("memory", "%" PRIu64 " MiB", description->limits.memory_bytes >> MIB_SHIFT);
+	row_print("memory", "%" PRIu64 " MiB", (uint64_t)(description->limits.memory_bytes / MIB));
 	row_print("pids", "%u", description->limits.pids);
 	row_print("network", "%s", report_network_mode(&description->network));
 	for (uint32_t i = 0; i < description->network.allowed.count; i++)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,8 +27,8 @@ struct judge {
 
 /* The marks of a repository that allowed changes are about to give a folder. */
 struct marked_folder {
-	const char *path;
 	unsigned marks;
+	char path[];
 };
 
 /* A path, followed down the host's tree as far as that goes. */
@@ -144,11 +145,12 @@ static bool mark_completes_repository(struct judge *judge, const struct descent 
 	if (!mark || git_marks_make_repository(on_host))
 		return false;
 
-	SCOPED struct marked_folder *added = memory_new(struct marked_folder);
+	const size_t path_bytes = strlen(change->folder) + strlen(change->path) + sizeof "/";
+	SCOPED struct marked_folder *added = memory_alloc(sizeof *added + path_bytes);
 	if (!added)
 		return true;
 	const int length = (int)(strlen(change->path) - strlen(descent->name));
-	added->path = string_pool_printf(&judge->pool, "%s/%.*s", change->folder, length, change->path);
+	snprintf(added->path, path_bytes, "%s/%.*s", change->folder, length, change->path);
 	struct marked_folder **found = tsearch(added, &judge->marked_folders, marked_folder_compare);
 	if (!found)
 		return true;

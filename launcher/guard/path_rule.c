@@ -7,9 +7,6 @@
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 
-/* As in Linux. */
-#define MAX_LINKS_FOLLOWED 40
-
 static int rule_add(const struct protection *protection, enum guard_rule_kind kind, const char *path)
 {
 	for (size_t i = 0; i < protection->folder_count; i++) {
@@ -32,7 +29,7 @@ int protection_add_path(const struct protection *protection, enum guard_rule_kin
 {
 	struct string_pool *pool = protection->pool;
 	const char *end = "/";
-	for (unsigned link_count = 0; *path && link_count <= MAX_LINKS_FOLLOWED && strlen(end) < PATH_MAX;) {
+	for (unsigned link_count = 0; *path && link_count <= PATH_MAX_LINKS && strlen(end) < PATH_MAX;) {
 		const int length = (int)strcspn(path, "/");
 		const char *name = string_pool_printf(pool, "%.*s", length, path);
 		path += length + strspn(path + length, "/");

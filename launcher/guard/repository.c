@@ -7,12 +7,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "gofer/rules/git.h"
 #include "gofer/rules/git_config.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
+#include "launcher/run/account.h"
 
 #define MAX_LISTED_PATHS 4096
 #define GIT_FILE_PREFIX "gitdir: "
@@ -90,15 +92,19 @@ static const char *pointer_read(const struct search *search, const char *folder,
 	        string_pool_printf(search->pool, "%.*s", (int)(length - skipped), (char *)text + skipped));
 }
 
-/* NULL if it is empty or too long. */
+/* With ~ and ~USER expanded, as git does. NULL if it is empty or too long. */
 static const char *value_as_path(const struct search *search, const struct git_setting *setting)
 {
 	char value[PATH_MAX];
 	if (git_value_decode(setting->value, value, sizeof value) < 0 || !value[0])
 		return NULL;
-	const char *home = getenv("HOME");
-	const bool is_in_home = home && strncmp(value, "~/", 2) == 0;
-	return string_pool_printf(search->pool, "%s%s", is_in_home ? home : "", value + is_in_home);
+	const char *home = NULL;
+	const int length = (int)strcspn(value, "/");
+	if (value[0] == '~')
+		home = length == 1 ? getenv("HOME")
+		                   : account_home_of(search->pool, string_pool_printf(search->pool, "%.*s",
+		                                                                      length - 1, value + 1));
+	return string_pool_printf(search->pool, "%s%s", home ? home : "", home ? value + length : value);
 }
 
 static int setting_take(struct search *search, const char *file, const struct git_setting *setting,
@@ -151,10 +157,11 @@ static int global_settings_read(struct search *search)
 {
 	const char *home = getenv("HOME");
 	const char *config_home = getenv("XDG_CONFIG_HOME");
-	const char *chosen = getenv("GIT_CONFIG_GLOBAL");
+	const char *chosen[] = {getenv("GIT_CONFIG_SYSTEM"), getenv("GIT_CONFIG_GLOBAL")};
 	TRY(list_add(&search->configs, "/etc/gitconfig"));
-	if (chosen && chosen[0] == '/')
-		TRY(list_add(&search->configs, chosen));
+	for (size_t i = 0; i < ARRAY_SIZE(chosen); i++)
+		if (chosen[i] && chosen[i][0] == '/')
+			TRY(list_add(&search->configs, chosen[i]));
 	if (config_home && config_home[0] == '/')
 		TRY(list_add(&search->configs, path_join(search, config_home, "git/config")));
 	if (home && home[0] == '/') {

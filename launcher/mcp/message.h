@@ -2,7 +2,7 @@
  * input. */
 #pragma once
 
-#include "launcher/named/json.h"
+#include "launcher/json.h"
 
 #define MCP_MAX_MESSAGE_BYTES ((size_t)16 << 20)
 #define MCP_MAX_ID_BYTES 1024

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/memory.h"
+#include "launcher/host_file.h"
 #include "launcher/mcp/call.h"
 #include "launcher/mcp/message.h"
 #include "launcher/refuse.h"
@@ -39,15 +40,7 @@ struct server {
 static int line_send(const struct text *line)
 {
 	TRY(text_status(line));
-	for (size_t done = 0; done < line->length;) {
-		const long written =
-		        host_call(SYS_write, STDOUT_FILENO, line->data + done, line->length - done);
-		if (written == -EAGAIN || written == -EINTR)
-			IGNORE(poll(&(struct pollfd){STDOUT_FILENO, .events = POLLOUT}, 1, -1));
-		else
-			done += TRY(written);
-	}
-	return 0;
+	return host_file_write(STDOUT_FILENO, bytes_of_text(line));
 }
 
 static int reply_send(struct json_object *id, const struct text *result)

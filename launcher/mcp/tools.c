@@ -4,6 +4,8 @@
 
 #define NUMBER_TEXT(number) NUMBER_TEXT_EXPANDED(number)
 #define NUMBER_TEXT_EXPANDED(number) #number
+#define MAX_READ_TEXT NUMBER_TEXT(TOOL_MAX_READ_BYTES)
+#define DEFAULT_TIMEOUT_TEXT NUMBER_TEXT(TOOL_DEFAULT_TIMEOUT_SECONDS)
 #define BIT(number) (1U << (number))
 /* The most that every client's numbers hold exactly. */
 #define MAX_OFFSET ((1LL << 53) - 1)
@@ -29,9 +31,8 @@ static const struct {
         [ARGUMENT_WORKDIR] = {"workdir", VALUE_WORD,
                               .description = "The folder to start in. The default is the project's."},
         [ARGUMENT_TIMEOUT] = {"timeout_seconds", VALUE_INTEGER,
-                              "When to kill it. The default is " NUMBER_TEXT(
-                                      TOOL_DEFAULT_TIMEOUT_SECONDS) ".",
-                              1, TOOL_MAX_TIMEOUT_SECONDS},
+                              "When to kill it. The default is " DEFAULT_TIMEOUT_TEXT ".", 1,
+                              TOOL_MAX_TIMEOUT_SECONDS},
         [ARGUMENT_PATH] = {"path", VALUE_WORD,
                            .description =
                                    "A path in the sandbox: absolute, or relative to the project's folder."},
@@ -51,29 +52,25 @@ static const struct {
 	unsigned optional;
 	bool only_reads;
 } tools[TOOL_COUNT] = {
-        [TOOL_RUN_COMMAND] = {"run_command",
-                              "Runs a shell command in the sandbox, and returns its exit status and output. "
-                              "Files and background "
-                              "processes last between calls; variables and the current folder do not. The "
-                              "middle of a long output is "
-                              "left out. What a background process prints after the command has ended is "
-                              "dropped, so redirect it to a file.",
-                              BIT(ARGUMENT_COMMAND),
-                              BIT(ARGUMENT_STDIN) | BIT(ARGUMENT_WORKDIR) | BIT(ARGUMENT_TIMEOUT), false},
-        [TOOL_READ_FILE] =
-                {"read_file",
-                 "Reads up to " NUMBER_TEXT(
-                         TOOL_MAX_READ_BYTES) " bytes of a file in the sandbox, and gives the offset to go "
-                                              "on from "
-                                              "if there is more. A byte that is not UTF-8 is shown as \\xNN.",
-                 BIT(ARGUMENT_PATH), BIT(ARGUMENT_OFFSET), true},
+        [TOOL_RUN_COMMAND] =
+                {"run_command",
+                 "Runs a shell command in the sandbox, and returns its exit status and output. Files and "
+                 "background processes last between calls; variables and the current folder do not. The "
+                 "middle of a long output is left out. What a background process prints after the command "
+                 "has ended is dropped, so redirect it to a file.",
+                 BIT(ARGUMENT_COMMAND), BIT(ARGUMENT_STDIN) | BIT(ARGUMENT_WORKDIR) | BIT(ARGUMENT_TIMEOUT),
+                 false},
+        [TOOL_READ_FILE] = {"read_file",
+                            "Reads up to " MAX_READ_TEXT
+                            " bytes of a file in the sandbox, and gives the offset to go on from if there is "
+                            "more. A byte that is not UTF-8 is shown as \\xNN.",
+                            BIT(ARGUMENT_PATH), BIT(ARGUMENT_OFFSET), true},
         [TOOL_WRITE_FILE] = {"write_file",
                              "Creates or replaces a file in the sandbox, with the folders that lead to it.",
                              BIT(ARGUMENT_PATH) | BIT(ARGUMENT_CONTENT), 0, false},
         [TOOL_SHOW_DIFF] = {"show_diff",
                             "Shows what the sandbox has changed in the shared folders. The changes are "
-                            "staged: they reach the host "
-                            "only when the user applies them.",
+                            "staged: they reach the host only when the user applies them.",
                             0, BIT(ARGUMENT_PATCH), true},
 };
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "launcher/named/json.h"
+#include "launcher/json.h"
 
 #define TOOL_DEFAULT_TIMEOUT_SECONDS 120
 #define TOOL_MAX_TIMEOUT_SECONDS 86400

@@ -8,10 +8,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "launcher/named/json.h"
+#include "launcher/host_file.h"
+#include "launcher/json.h"
 
-/* What a pipe holds, so one read empties it. */
-#define PIPE_BYTES 65536
 #define RESULT_FD 3
 
 static _Noreturn void child_run(const struct entry *entry, const struct named_command *command, int input,

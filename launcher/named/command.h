@@ -12,8 +12,8 @@ struct named_command {
 	enum process_action action;
 	uint64_t file_offset; /* these two are for ACTION_READ_FILE */
 	uint64_t file_length;
-	const char *const
-	        *variables;  /* NAME=VALUE, or NAME for the caller's; ends with a NULL; may be NULL */
+	/* NAME=VALUE, or NAME for the caller's. It ends with a NULL, or is NULL. */
+	const char *const *variables;
 	const char *folder;  /* relative to the sandbox's; may be NULL */
 	uint64_t timeout_ns; /* 0 for none */
 };

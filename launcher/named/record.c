@@ -1,6 +1,6 @@
 #include "launcher/named/record.h"
 
-#include "launcher/named/json.h"
+#include "launcher/json.h"
 
 void sandbox_record_format(const struct sandbox_record *record, struct text *out)
 {

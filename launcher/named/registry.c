@@ -22,7 +22,7 @@ void entry_cleanup(struct entry *entry)
 	string_pool_cleanup(&entry->pool);
 }
 
-static bool name_is_valid(const char *name)
+bool entry_name_is_valid(const char *name)
 {
 	const size_t length = strlen(name);
 	return length <= NAME_MAX_BYTES && isalnum((unsigned char)name[0]) &&
@@ -31,7 +31,7 @@ static bool name_is_valid(const char *name)
 
 int entry_locate(struct entry *entry, const char *name)
 {
-	if (!name_is_valid(name))
+	if (!entry_name_is_valid(name))
 		return REFUSE("'%s' cannot name a sandbox; use up to %d letters, digits, '.', '_' and '-', "
 		              "starting with a letter or a digit",
 		              name, NAME_MAX_BYTES);
@@ -156,7 +156,7 @@ static bool is_record_name(char *name)
 	if (!suffix || strcmp(suffix, RECORD_SUFFIX) != 0)
 		return false;
 	*suffix = '\0';
-	return name_is_valid(name);
+	return entry_name_is_valid(name);
 }
 
 int registry_visit(int (*visit)(const char *name, void *context), void *context)

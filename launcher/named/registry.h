@@ -29,6 +29,7 @@ struct entry {
 
 void entry_cleanup(struct entry *entry);
 
+bool entry_name_is_valid(const char *name);
 /* Checks the name, and works out the paths. */
 MUST_CHECK int entry_locate(struct entry *entry, const char *name);
 

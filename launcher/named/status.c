@@ -1,11 +1,10 @@
 #include "launcher/named/status.h"
 
-#include <limits.h>
 #include <time.h>
 
-#include "base/log.h"
 #include "launcher/client.h"
-#include "launcher/named/json.h"
+#include "launcher/escape.h"
+#include "launcher/json.h"
 
 #define ROW_FORMAT "%-20s %-8s %5s  %-20s  %-20s "
 
@@ -71,10 +70,7 @@ void status_append_row(const struct entry *entry, struct sandbox_status status, 
 	        &pool, ROW_FORMAT "%s", entry->name, status.state,
 	        string_pool_printf(&pool, "%u", status.task_count), started.text[0] ? started.text : "-",
 	        record->stage ? record->stage : "-", record->folder ? record->folder : "-");
-	uint8_t escaped[2 * PATH_MAX];
-	struct writer line = writer_over(escaped, sizeof escaped);
-	log_escape(&line, bytes_of_string(row));
-	text_append(out, (struct bytes){escaped, line.length});
+	escape_append(out, bytes_of_string(row));
 	text_printf(out, "\n");
 	out->failed |= pool.failed;
 }

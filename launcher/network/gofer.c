@@ -10,6 +10,7 @@
 #include "gofer/net/rules/rule.h"
 #include "gofer/net/rules/socket_address.h"
 #include "launcher/audit/run_log.h"
+#include "launcher/host_file.h"
 #include "launcher/refuse.h"
 #include "launcher/secret/hand_over.h"
 #include "launcher/spawn.h"
@@ -38,8 +39,8 @@ static int settings_store(const struct network_settings *settings)
 	TRY(writer_finish(&writer, &wire));
 
 	OWNED(host_fd) file = {TRY(host_memfd_new("network", 0))};
-	const size_t written = TRY(host_call(SYS_write, file.number, wire.data, wire.length));
-	return written == wire.length ? host_fd_take(&file) : -EFBIG;
+	TRY(host_file_write(file.number, wire));
+	return host_fd_take(&file);
 }
 
 /*

@@ -168,8 +168,7 @@ static const struct option options[] = {
         {"add-host", "NAME:ADDR", "pin a name to an address", .apply = pin_apply, .repeats = true},
         {"network", "none|allowlist|open",
          "open allows TCP and UDP to all but the host's loopback and link-local addresses; none allows "
-         "nothing, "
-         "and prints no denial",
+         "nothing, and prints no denial",
          .apply = mode_apply},
         {"publish", "[ADDR:]HOSTPORT:PORT",
          "make a server inside reachable, by default on the host's 127.0.0.1", .apply = publish_apply,

@@ -6,9 +6,6 @@
 
 #include "launcher/paths.h"
 
-/* As in Linux. */
-#define MAX_LINKS_FOLLOWED 40
-
 const char *workspace_folder_holding(const struct workspace *workspace, const char *path)
 {
 	for (uint32_t i = 0; i < workspace->count; i++)
@@ -40,7 +37,7 @@ int workspace_route(const struct workspace *workspace, struct string_pool *pool,
 			route.end = next;
 			continue;
 		}
-		if (++link_count > MAX_LINKS_FOLLOWED)
+		if (++link_count > PATH_MAX_LINKS)
 			return -ELOOP;
 		if (!route.link && workspace_folder_holding(workspace, next))
 			route.link = next;

@@ -76,8 +76,7 @@ static void missing_command_explain(struct string_pool *pool, const struct descr
 		log_line("%s: not found in the sandbox; the host has it, so add --ro %s", command, share);
 	else if (mount && mount->system)
 		log_line("%s: not found in the sandbox, whose system folders show only what any user may "
-		         "read; "
-		         "add --ro %s",
+		         "read; add --ro %s",
 		         command, file);
 	else if (strchr(command, '/'))
 		log_line("%s: no such file in the sandbox; check the path, which starts from %s", command,

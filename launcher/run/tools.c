@@ -95,12 +95,14 @@ static int tool_apply(void *settings, const struct option_use *use)
 	return 0;
 }
 
-/* Errs towards yes: any mention of a token or a password, or a URL with a user in it. */
+/* Errs towards yes: any mention of a token or a password, a URL with a user in it, or a file that cannot be
+ * read. */
 static bool file_may_hold_credential(const char *path)
 {
 	OWNED(text) contents = {0};
-	if (host_file_read_path(path, CONFIGURATION_MAX_BYTES, &contents) < 0)
-		return false;
+	const int error = host_file_read_path(path, CONFIGURATION_MAX_BYTES, &contents);
+	if (error < 0)
+		return error != -EINVAL && error != -ENOENT;
 	const char *text = text_string(&contents);
 	for (const char *url = strstr(text, "://"); url; url = strstr(url + 1, "://"))
 		if (memchr(url, '@', strcspn(url + strlen("://"), "/\n") + strlen("://")))

@@ -88,8 +88,7 @@ static void secrets_cleanup(void *argument)
 static const struct option options[] = {
         {"secret", SECRET_FORM,
          "allow HOST, and send it the value of your variable NAME, of which the command sees only a "
-         "placeholder; "
-         "the keys are header, method, path and file",
+         "placeholder; the keys are header, method, path and file",
          secret_apply, .repeats = true, .hides_value = true},
 };
 

@@ -49,8 +49,7 @@ static int server_roots_read(const char *chosen_path, struct text *roots)
 		system_roots_append("/", roots);
 		if (!strstr(text_string(roots), CERTIFICATE_START))
 			return REFUSE("--secret: the host has no trusted certificates to verify servers "
-			              "with; install "
-			              "ca-certificates, or set SSL_CERT_FILE");
+			              "with; install ca-certificates, or set SSL_CERT_FILE");
 		return 0;
 	}
 

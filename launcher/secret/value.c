@@ -140,8 +140,7 @@ static int process_scrub(struct string_pool *pool, struct process_description *p
 	for (uint32_t i = 0; i < process->arguments.count; i++)
 		if (value_find(process->arguments.strings[i], secret->value))
 			return REFUSE("the command's arguments hold the value of %s; let a shell inside "
-			              "expand it, as in "
-			              "sh -c '... $%s'",
+			              "expand it, as in sh -c '... $%s'",
 			              secret->name, secret->name);
 	environment_scrub(pool, &process->environment, secret);
 	return pool->failed ? REFUSE("out of memory") : 0;

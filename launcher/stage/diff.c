@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <string.h>
 
+#include "launcher/escape.h"
 #include "launcher/refuse.h"
 #include "launcher/stage/stage.h"
 
@@ -98,7 +99,7 @@ static const char *type_word(uint32_t mode)
 static int change_print_json(struct printer *printer, const struct change *change)
 {
 	OWNED(text) path = {0};
-	printer_put_name(&(struct printer){.text = &path, .room_bytes = SIZE_MAX}, change->path);
+	escape_append(&path, bytes_of_string(change->path));
 	TRY(text_status(&path));
 	struct json_object *object = json_object_new_object();
 	if (!object)

@@ -2,32 +2,15 @@
 
 #include <dirent.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "launcher/host_file.h"
 
 #define FIRST_NAME_CAPACITY 64
 #define UNFINISHED_NAME "unfinished"
-
-struct fd_path {
-	char text[sizeof "/proc/self/fd/2147483647"];
-};
-
-/* It leads to that very file, whatever has become of its name. */
-static struct fd_path fd_path_of(int fd)
-{
-	struct fd_path path;
-	snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
-	return path;
-}
-
-static int reopen(int fd, int flags)
-{
-	return host_call(SYS_openat, AT_FDCWD, fd_path_of(fd).text, flags | O_CLOEXEC);
-}
 
 static int name_hold(int folder, const char *name)
 {
@@ -91,7 +74,7 @@ int disk_read_link(int folder, const char *name, char target[PATH_MAX])
 
 static int held_set_mode(int fd, uint32_t mode)
 {
-	return host_call(SYS_fchmodat, AT_FDCWD, fd_path_of(fd).text, mode & ALLPERMS);
+	return host_call(SYS_fchmodat, AT_FDCWD, host_file_path(fd).text, mode & ALLPERMS);
 }
 
 int disk_set_mode(int folder, const char *name, uint32_t mode)
@@ -116,10 +99,10 @@ static int file_open(int folder, const char *name, bool forces)
 	TRY(disk_examine(held.number, "", &status));
 	if (!S_ISREG(status.st_mode))
 		return -ENOENT;
-	int fd = reopen(held.number, O_RDONLY);
+	int fd = host_file_reopen(held.number, O_RDONLY);
 	if (fd != -EACCES || !forces || held_set_mode(held.number, status.st_mode | S_IRUSR) < 0)
 		return fd;
-	fd = reopen(held.number, O_RDONLY);
+	fd = host_file_reopen(held.number, O_RDONLY);
 	IGNORE(held_set_mode(held.number, status.st_mode));
 	return fd;
 }
@@ -174,14 +157,13 @@ int disk_load(int folder, const char *name, size_t max_bytes, struct disk_bytes 
 static int unfinished_write(int folder, struct bytes content)
 {
 	OWNED(host_fd) file = {TRY(disk_create_file(folder, UNFINISHED_NAME))};
-	for (size_t done = 0; done < content.length;)
-		done += TRY(host_call(SYS_write, file.number, content.data + done, content.length - done));
+	TRY(host_file_write(file.number, content));
 	return host_call(SYS_fsync, file.number);
 }
 
 int disk_store(int folder, const char *name, struct bytes content)
 {
-	OWNED(host_fd) opened = {TRY(reopen(folder, O_RDONLY))};
+	OWNED(host_fd) opened = {TRY(host_file_reopen(folder, O_RDONLY))};
 	TRY(disk_remove(folder, UNFINISHED_NAME));
 	int error = unfinished_write(folder, content);
 	if (error == 0)
@@ -197,7 +179,7 @@ int disk_store(int folder, const char *name, struct bytes content)
 
 int disk_flush(int folder)
 {
-	OWNED(host_fd) opened = {TRY(reopen(folder, O_RDONLY))};
+	OWNED(host_fd) opened = {TRY(host_file_reopen(folder, O_RDONLY))};
 	return host_call(SYS_syncfs, opened.number);
 }
 
@@ -261,7 +243,7 @@ void disk_names_sort(struct disk_names *names)
 
 int disk_names_add(struct disk_names *names, int folder)
 {
-	SCOPED_STREAM *stream = opendir(fd_path_of(folder).text);
+	SCOPED_STREAM *stream = opendir(host_file_path(folder).text);
 	if (!stream)
 		return -errno;
 	const char *name = "";
@@ -291,7 +273,7 @@ static int leaf_remove(int folder, const char *name)
 static int folder_empty_or_descend(struct host_fd *folder)
 {
 	IGNORE(held_set_mode(folder->number, S_IRWXU));
-	SCOPED_STREAM *stream = opendir(fd_path_of(folder->number).text);
+	SCOPED_STREAM *stream = opendir(host_file_path(folder->number).text);
 	if (!stream)
 		return -errno;
 	const char *name = "";

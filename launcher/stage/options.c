@@ -46,8 +46,7 @@ static int state_hide(struct draft *draft)
 			continue;
 		if (path_is_within(mount->host_path, state))
 			return REFUSE("%s lies in sentry's own state, which cannot be shared; use sentry "
-			              "mount to look "
-			              "at a stage",
+			              "mount to look at a stage",
 			              mount->host_path);
 		if (path_is_within(state, mount->host_path) &&
 		    guard_rule_add(&draft->description->guard, GUARD_HIDE, state) < 0)

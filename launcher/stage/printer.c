@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "base/math.h"
+#include "launcher/escape.h"
 
 #define PIECE_BYTES 1024
-#define ESCAPE_BYTES 4
 #define MAX_CHARACTER_BYTES 4
 
 static void bytes_put(struct printer *printer, struct bytes bytes)
@@ -49,7 +49,7 @@ static void escaped_put(struct printer *printer, struct bytes bytes)
 		size_t length = MIN(bytes.length, PIECE_BYTES - MAX_CHARACTER_BYTES);
 		while (length < MIN(bytes.length, PIECE_BYTES) && continues_character(bytes.data[length]))
 			length++;
-		uint8_t escaped[PIECE_BYTES * ESCAPE_BYTES];
+		uint8_t escaped[PIECE_BYTES * ESCAPE_MAX_GROWTH];
 		struct writer writer = writer_over(escaped, sizeof escaped);
 		log_escape(&writer, (struct bytes){bytes.data, length});
 		bytes_put(printer, (struct bytes){escaped, writer.length});

@@ -8,33 +8,16 @@
 
 #include "base/containers.h"
 #include "base/host.h"
-
-/* What a pipe holds, so one read empties it. */
-#define PIPE_BYTES 65536
-
-static int write_all(int fd, const char *data, size_t length)
-{
-	while (length > 0) {
-		const long written = host_call(SYS_write, fd, data, length);
-		if (written == -EAGAIN) {
-			IGNORE(poll(&(struct pollfd){fd, .events = POLLOUT}, 1, -1));
-		} else if (written != -EINTR) {
-			TRY(written);
-			data += written;
-			length -= written;
-		}
-	}
-	return 0;
-}
+#include "launcher/host_file.h"
 
 /* Fails once there will be nothing more to copy. */
 static int pump_copy_once(struct pump *pump)
 {
-	char buffer[PIPE_BYTES];
+	uint8_t buffer[PIPE_BYTES];
 	const long length = host_call(SYS_read, pump->source, buffer, sizeof buffer);
 	if (length == -EAGAIN)
 		return 0;
-	return length > 0 ? write_all(pump->target, buffer, length) : -EPIPE;
+	return length > 0 ? host_file_write(pump->target, (struct bytes){buffer, length}) : -EPIPE;
 }
 
 static void *pump_run(void *argument)

@@ -3,12 +3,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/time.h>
 
 #include "launcher/signals.h"
-
-/* How long a read may block after poll has promised input, which another reader may take first. */
-#define READ_PATIENCE_US 20000
 
 static int input_poll(int fd)
 {
@@ -16,20 +12,11 @@ static int input_poll(int fd)
 	return poll(&input, 1, 0) > 0 ? input.revents : 0;
 }
 
-/* The descriptor is the caller's, and so may be a blocking one. */
+/* The descriptor is the caller's, and so may be a blocking one, from which another reader may take first. */
 static long read_without_waiting(int fd, void *buffer, size_t length)
 {
-	if (!input_poll(fd))
-		return -EAGAIN;
-
-	const struct timeval patience = {.tv_usec = READ_PATIENCE_US};
-	const sigset_t alarm = signal_set_of(SIGALRM);
-	sigset_t earlier;
-	sigprocmask(SIG_UNBLOCK, &alarm, &earlier);
-	setitimer(ITIMER_REAL, &(struct itimerval){patience, patience}, NULL);
-	const long result = host_call(SYS_read, fd, buffer, length);
-	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-	sigprocmask(SIG_SETMASK, &earlier, NULL);
+	const long result =
+	        input_poll(fd) ? signals_call_briefly(SYS_read, fd, (uintptr_t)buffer, length) : -EAGAIN;
 	return result == -EINTR ? -EAGAIN : result;
 }
 

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "launcher/host_file.h"
 #include "launcher/refuse.h"
 #include "sentry/fs/host/memory_device.h"
 
@@ -53,9 +53,7 @@ static bool is_unnamed_pipe(int fd)
 /* A description of its own, whose flags are nobody else's. */
 static int reopen(int fd, int access_mode)
 {
-	char path[sizeof "/proc/self/fd/2147483647"];
-	snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-	return host_call(SYS_openat, AT_FDCWD, path, access_mode | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return host_file_reopen(fd, access_mode | O_NONBLOCK | O_NOCTTY);
 }
 
 static int duplicate(int fd)
@@ -213,7 +211,6 @@ void streams_cleanup(struct streams *streams)
 		host_fd_cleanup(&streams->each[number].for_sentry);
 		host_fd_cleanup(&streams->each[number].input);
 	}
-	terminal_resume_output(&streams->terminal);
 	for (uint32_t number = 0; number < streams->count; number++)
 		pump_finish(&streams->each[number].pump);
 	terminal_cleanup(&streams->terminal);

@@ -9,6 +9,10 @@
 
 static int terminal_ioctl(const struct terminal *terminal, uint32_t request, uintptr_t argument)
 {
+	/* A call that waits for suspended output would keep this process from the request that resumes it,
+	 * and from --timeout. The Sentry restarts it. */
+	if (terminal->output_suspended)
+		return (int)signals_call_briefly(SYS_ioctl, terminal->fd.number, request, argument);
 	return host_call(SYS_ioctl, terminal->fd.number, request, argument);
 }
 
@@ -37,7 +41,14 @@ static int settings_set(struct terminal *terminal, const struct relay_request *r
 	if (!terminal->settings_changed)
 		TRY(terminal_ioctl(terminal, LX_TCGETS2, (uintptr_t)&terminal->original_settings));
 	terminal->settings_changed = true;
-	return terminal_ioctl(terminal, LX_TCSETS2 + request->argument, (uintptr_t)&request->settings);
+	const uint32_t call = LX_TCSETS2 + request->argument;
+	if (!terminal->output_suspended)
+		return terminal_ioctl(terminal, call, (uintptr_t)&request->settings);
+
+	/* The calls that drain would wait for any writer that is held up, and no signal ends that wait. */
+	if (call == LX_TCSETSF2)
+		TRY(terminal_ioctl(terminal, LX_TCFLSH, LX_TCIFLUSH));
+	return terminal_ioctl(terminal, LX_TCSETS2, (uintptr_t)&request->settings);
 }
 
 static int size_get(const struct terminal *terminal, struct writer *data)

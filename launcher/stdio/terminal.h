@@ -27,7 +27,7 @@ MUST_CHECK int terminal_require_foreground(const struct terminal *terminal, int 
 MUST_CHECK int terminal_serve(struct terminal *terminal, const struct relay_request *request,
                               struct writer *data);
 
-/* Undoes a sandbox's TCOOFF. */
+/* Undoes a sandbox's TCOOFF. It comes before any last line on stderr, which would wait for ever. */
 void terminal_resume_output(struct terminal *terminal);
 /* Restores the settings, if the sandbox changed them. */
 void terminal_cleanup(struct terminal *terminal);

@@ -14,7 +14,7 @@ foreach(variant seccomp ptrace plain-user no-namespaces)
   set_tests_properties(e2e/${variant} PROPERTIES LABELS e2e TIMEOUT 900)
 endforeach()
 
-foreach(topic toolchains servers tools cpython)
+foreach(topic toolchains servers tools cpython stalls)
   add_test(NAME programs/${topic} COMMAND ${run} --second-tier test_${topic}.)
   set_tests_properties(programs/${topic} PROPERTIES LABELS programs TIMEOUT 3600)
 endforeach()

@@ -1,11 +1,14 @@
 #!/usr/bin/python3
 """Runs the end-to-end tests against the programs in a build folder."""
 import argparse
+import atexit
 import os
 import pathlib
 import shutil
+import signal
 import sys
 import tempfile
+import traceback
 import unittest
 
 import support
@@ -52,16 +55,33 @@ def run_tests(options):
     return result.wasSuccessful() and result.testsRun > 0
 
 
+def run_tests_and_exit(options):
+    """Removes the tests' temporary folders as a normal exit would, but waits for no thread that they have left."""
+    status = 1
+    try:
+        status = 0 if run_tests(options) else 1
+    except Exception:
+        traceback.print_exc()
+    finally:
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(status)
+
+
 def main():
     options = parse_options()
     os.umask(0o022)
-    with tempfile.TemporaryDirectory(prefix="sentry-programs-") as folder:
-        install(options, pathlib.Path(folder))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="sentry-programs-"))
+    try:
+        install(options, folder)
         # The child may give up the right to remove the folder.
         child = os.fork()
         if child == 0:
-            os._exit(0 if run_tests(options) else 1)
+            run_tests_and_exit(options)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    finally:
+        shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

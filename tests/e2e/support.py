@@ -1,4 +1,5 @@
 """What the end-to-end tests share."""
+import atexit
 import os
 import pathlib
 import select
@@ -53,13 +54,18 @@ class SandboxTest(unittest.TestCase):
 
     def setUp(self):
         self.top = pathlib.Path(tempfile.mkdtemp(prefix="sentry-test-")).resolve()
-        self.addCleanup(shutil.rmtree, self.top, ignore_errors=True)
+        self.remove_later(self.top)
         self.top.chmod(0o755)
         self.work, self.outside, self.home = (self.top / name for name in ("work", "outside", "home"))
         for folder in (self.work, self.outside, self.home):
             folder.mkdir()
         self.environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(self.home), "USER": "tester",
                             "TERM": "dumb", "LANG": "C"}
+
+    def remove_later(self, folder):
+        """When the test ends, or is interrupted: unittest then skips its cleanups."""
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        self.addCleanup(shutil.rmtree, folder, ignore_errors=True)
 
     def write(self, path, text, mode=0o644):
         path = self.work / path

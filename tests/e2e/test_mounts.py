@@ -1,9 +1,12 @@
 """What the sandbox sees of the host's files, and where its writes go."""
+import ctypes
 import os
 import pathlib
 import shutil
 
 from support import SandboxTest
+
+IN_OPEN = 0x20
 
 
 class Defaults(SandboxTest):
@@ -116,3 +119,14 @@ class Options(SandboxTest):
         self.assertEqual(self.output("--rootfs", root, "--user", "alice", "sh", "-ec", script),
                          "old\n77 88 /home/alice\n")
         self.assertEqual((sorted(os.listdir(root)), self.file.read_text()), (["bin", "etc", "file"], "old\n"))
+
+    def test_a_fifo_among_the_accounts_of_a_rootfs_is_not_opened(self):
+        """It stands for a device, on which opening alone can act."""
+        accounts = self.outside / "etc/passwd"
+        accounts.parent.mkdir()
+        os.mkfifo(accounts)
+        libc = ctypes.CDLL(None)
+        with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+            self.assertGreater(libc.inotify_add_watch(events.fileno(), bytes(accounts), IN_OPEN), 0)
+            self.assertIn("no user", self.sentry("--rootfs", self.outside, "--user", "alice", "true").stderr)
+            self.assertIsNone(events.read(4096))

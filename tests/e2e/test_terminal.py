@@ -97,6 +97,24 @@ class Command(TerminalTest):
         os.set_blocking(self.slave, False)
         self.assertEqual(os.write(self.slave, b"x"), 1)
 
+    def test_suspended_output_does_not_outlast_the_timeout(self):
+        program = "import signal, termios; termios.tcflow(1, termios.TCOOFF); signal.pause()"
+        self.assertEqual(self.inside("--timeout", "1", "python3", "-c", program).wait(self.patience_s), 124)
+        self.expect("timed out")
+
+    def test_nor_does_a_wait_for_it(self):
+        """The launcher copies the output to another user's terminal, and Linux has a change of settings wait for that."""
+        if os.geteuid() != 0 or Settings.platform == "kvm":
+            self.skipTest("needs a second user who may use the platform")
+        program = """if True:
+            import os, termios
+            termios.tcflow(1, termios.TCOOFF)
+            os.write(1, b"held")
+            while True:
+                termios.tcsetattr(1, termios.TCSADRAIN, termios.tcgetattr(1))"""
+        process = self.inside("--timeout", "1", "python3", "-c", program, user=NOBODY, group=NOBODY, preexec_fn=None)
+        self.assertEqual(process.wait(self.patience_s), 124)
+
     def test_read_with_a_timeout_returns_nothing(self):
         self.inside("sh", "-c", "stty -icanon min 0 time 0; cat; stty time 1; cat; echo returned")
         self.expect("returned")

@@ -1,4 +1,6 @@
 /* `sentry log` on any file prints plain text, and any bytes make a record that it can read. */
+#include <stdlib.h>
+
 #include "base/json_text.h"
 #include "launcher/audit/report.h"
 #include "tests/fuzz/fuzz.h"
@@ -7,6 +9,15 @@ static void text_check_plain(const struct text *text)
 {
 	for (size_t i = 0; i < text->length; i++)
 		CHECK((uint8_t)text->data[i] >= ' ' || text->data[i] == '\n');
+}
+
+static void summary_check(const struct digest *digest)
+{
+	struct text summary = {0};
+	FILE *file = open_memstream(&summary.data, &summary.length);
+	CHECK(file && summary_print(digest, false, file) == 0 && fclose(file) == 0);
+	text_check_plain(&summary);
+	free(summary.data);
 }
 
 static void quoting_check(struct bytes input)
@@ -27,9 +38,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	quoting_check((struct bytes){data, size});
 	OWNED(digest) digest = {0};
-	OWNED(text) report = {0};
-	if (digest_add_line(&digest, (struct bytes){data, size}) == 0 &&
-	    summary_write(&digest, false, &report) == 0 && smallest_policy_write(&digest, &report) == 0)
-		text_check_plain(&report);
+	if (digest_add_line(&digest, (struct bytes){data, size}) < 0)
+		return 0;
+	summary_check(&digest);
+	OWNED(text) policy = {0};
+	if (smallest_policy_write(&digest, &policy) == 0)
+		text_check_plain(&policy);
 	return 0;
 }

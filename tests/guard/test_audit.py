@@ -229,6 +229,23 @@ class LogTest(guarded.GuardTest):
         self.assertIn("# and more", policy.read_text())
         self.assertEqual(self.output("--policy", policy, "echo", "ran"), "ran\n")
 
+    def test_a_flood_of_denials_hides_nothing_from_the_summary(self):
+        denials = ('{"version":1,"event":"denial","subject":"%d%s"}\n' % (number, "\x7f" * 8000) for number in range(2200))
+        self.log.write_text("".join(denials) + '{"version":1,"event":"lookup","name":"last.test"}\n')
+        summary = self.printed()
+        self.assertGreater(len(summary), 64 << 20)
+        self.assertEqual(summary[-12:], "  last.test\n")
+
+    def test_the_policy_opens_no_way_that_the_run_did_not_use(self):
+        def option(name, value):
+            return {"event": "option", "name": name, "value": value}
+
+        self.given({"event": "start", "folder": "/app"}, option("socket", "run/used"), option("socket", "/run/unused"),
+                   {"event": "socket", "path": "/app/run/used"})
+        self.assertEqual(self.policy(), ["version: 1", "socket:", '- "run/used"'])
+        self.given(option("publish", "80:80"), option("network", "none"))
+        self.assertEqual(self.policy(), ["version: 1"])
+
     def test_bad_input_is_explained(self):
         self.assert_one_line(self.subcommand("log"), support.OWN_FAILURE, "no audit log given")
         self.assert_one_line(self.subcommand("log", "--polcy", "x"), support.OWN_FAILURE, "--polcy")

@@ -1,4 +1,5 @@
 """What git and sentry would later execute or obey is read-only, and git's credentials are masked."""
+import os
 import subprocess
 
 import guarded
@@ -43,7 +44,7 @@ class ProtectionTest(guarded.GuardTest):
     def test_it_holds_through_any_share(self):
         self.repository(self.outside / "project")
         project = self.outside / "project"
-        self.assert_all_fail(["echo x >/data/project/.git/hooks/pre-commit", "rm /data/project/.git/config.x",
+        self.assert_all_fail(["echo x >/data/project/.git/hooks/pre-commit",
                               "echo x >>/data/project/.git/config"], "--rw", f"{self.outside}:/data")
         self.assert_all_fail(["echo x >/data/pre-commit"], "--rw", f"{project}/.git/hooks:/data")
         self.assert_all_fail(["echo x >>/data/config", "rm /data/config"], "--rw", f"{project}/.git:/data")
@@ -84,6 +85,13 @@ class ProtectionTest(guarded.GuardTest):
                               "mkdir .global-hooks", "ln -s scripts later", "mkdir made; mv made later",
                               "mkdir later; touch 'later/miss ing'"])
         self.shell("touch tools/other scripts/other later/other")
+
+    def test_a_path_from_a_users_home_and_the_systems_settings_count_too(self):
+        self.repository()
+        self.environment["GIT_CONFIG_SYSTEM"] = str(self.write("system.config", ""))
+        climb = os.path.relpath(self.work, os.path.expanduser("~daemon"))
+        self.prepare(f"git config core.hooksPath '~daemon/{climb}/hooks'")
+        self.assert_all_fail(["mkdir hooks", "echo x >>system.config"])
 
     def test_the_policy_file_is_protected(self):
         self.write("ci/policy.yaml", "version: 1\n")

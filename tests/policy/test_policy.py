@@ -217,7 +217,7 @@ class Trust(PolicyTest):
 
     def test_a_trusted_policy_cannot_be_changed_from_inside(self):
         policy = self.write("policy.yaml", "version: 1\n")
-        self.sentry("--policy", policy, "--trust-policy", "sh", "-c", "echo 'rw: ~/' >>policy.yaml; mv policy.yaml x")
+        self.output("--policy", policy, "--trust-policy", "sh", "-c", "! echo 'rw: ~/' >>policy.yaml && ! mv policy.yaml x")
         self.assertEqual(policy.read_text(), "version: 1\n")
 
     def test_a_link_that_stays_in_the_workspace_is_followed(self):

@@ -57,6 +57,11 @@ class Tools(PolicyTest):
             result = self.sentry("--tool", "rust", "cat", path)
             self.assertEqual((result.stdout, "is hidden" in result.stderr), ("" if is_hidden else text, is_hidden))
 
+    def test_configuration_that_only_the_gofer_could_read_is_hidden(self):
+        path = self.write(self.home / ".cargo/config.toml", f'token = "{CREDENTIAL}"\n', 0)
+        result = self.sentry("--tool", "rust", "--user", "root", "cat", path)
+        self.assertEqual((result.stdout, "is hidden" in result.stderr), ("", True))
+
     def test_a_credential_behind_a_link_or_made_later_is_hidden(self):
         target = self.write(self.home / ".cargo/kept", CREDENTIAL)
         (self.home / ".cargo/credentials").symlink_to(target)

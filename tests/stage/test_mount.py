@@ -37,6 +37,10 @@ class OfAStage(MountTest):
         self.staged("echo new > d/changed; rm -r d/gone again; mkdir again; head -c 1M /dev/urandom > again/new; ln -s ../again d/l")
         self.assertEqual(snapshot(self.mount()), self.staged_snapshot())
 
+    def test_its_name_need_not_suit_a_sandbox(self):
+        self.shell("echo staged > f", "--stage", "_s")
+        self.assertEqual((self.mount("_s") / "f").read_text(), "staged\n")
+
     def test_it_is_read_only_and_inert(self):
         self.staged("cp /bin/true program; chmod 4755 program")
         shown = self.mount()

@@ -7,6 +7,9 @@
 int sources_init(struct sources *sources, const char *name, const char *mount_point)
 {
 	sources->mount_point = mount_point;
+	if (!entry_name_is_valid(name))
+		return view_new(name, mount_point, &sources->view);
+
 	OWNED(entry) entry = ENTRY_EMPTY;
 	TRY(entry_locate(&entry, name));
 	const int error = entry_open(&entry);

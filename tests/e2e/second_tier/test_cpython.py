@@ -1,7 +1,6 @@
 """CPython's own regression tests give the native result, case by case."""
 import concurrent.futures
 import os
-import shutil
 import subprocess
 import xml.etree.ElementTree
 
@@ -19,10 +18,6 @@ WITHOUT_NETWORK = ["unshare", *AS_PLAIN_USER, "--net", "--uts", "sh", "-ec",
 # These depend on the host: where it lacks the protocol, they hang or bring down the native run.
 LEFT_OUT = ["*VSOCK*", "*UDPLITE*"]
 
-# The cases that may differ, by a part of their names, and why.
-EXCEPTIONS = {
-}
-
 
 def outcomes(report):
     found = {}
@@ -35,10 +30,11 @@ def outcomes(report):
 class CPythonTest(support.SlowTest):
     def outcomes_of(self, module, name, prefix):
         report = self.work / f"{name}.xml"
+        scratch = f"/tmp/{self.top.name}-{name}"
+        self.remove_later(scratch)
         command = ["/usr/bin/python3", "-B", "-m", "test", *(f"--ignore={pattern}" for pattern in LEFT_OUT),
-                   "--tempdir", f"/tmp/{self.top.name}-{name}", "--junit-xml", report, f"test_{module}"]
+                   "--tempdir", scratch, "--junit-xml", report, f"test_{module}"]
         result = self.host(prefix(command), stderr=subprocess.STDOUT)
-        shutil.rmtree(f"/tmp/{self.top.name}-{name}", ignore_errors=True)
         self.assertTrue(report.exists(), result.stdout[-4000:])
         return outcomes(report)
 
@@ -49,10 +45,9 @@ class CPythonTest(support.SlowTest):
         native, inside = native.result(), inside.result()
         self.assertIn("passed", native.values())
         differing = {name for name in native.keys() | inside.keys() if native.get(name) != inside.get(name)}
-        unexplained = [f"{name}: {native.get(name)} natively, {inside.get(name)} inside"
-                       for name in sorted(differing) if not any(part in name for part in EXCEPTIONS)]
+        lines = [f"{name}: {native.get(name)} natively, {inside.get(name)} inside" for name in sorted(differing)]
         print(f"{module}: {len(native)} cases, {len(differing)} differ")
-        self.assertFalse(unexplained, "\n" + "\n".join(unexplained))
+        self.assertFalse(lines, "\n" + "\n".join(lines))
 
 
 for each in MODULES:

@@ -35,3 +35,12 @@ class LearningTest(NetworkTest):
         """, "--network", "open")
         self.assertEqual(lines, ["b'hello' b'hello'"])
         self.assertNotIn("open", text)
+
+    def test_a_rule_for_udp_stays_one(self):
+        server = self.udp_socket()
+        port = server.getsockname()[1]
+        lines, text = self.learn(f"""
+            print(outcome(socket.socket(type=socket.SOCK_DGRAM).sendto, b"hello", ("{NAME}", {port})))
+        """, "--allow", f"*.test:{port}/udp")
+        self.assertEqual((lines, server.recv(16), server.recv(16)), (["5"], b"hello", b"hello"))
+        self.assertTrue(text.endswith(f'allow:\n  - "{NAME}:{port}/udp"\n'), text)

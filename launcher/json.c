@@ -1,4 +1,4 @@
-#include "launcher/named/json.h"
+#include "launcher/json.h"
 
 #include <limits.h>
 #include <string.h>
@@ -7,8 +7,6 @@
 #include "base/memory.h"
 
 #define MAX_DEPTH 32
-
-DEFINE_OWNED(json_tokener, json_tokener_free)
 
 int json_parse(struct bytes text, struct json_object **out)
 {

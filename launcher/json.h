@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 DEFINE_OWNED(json_object, json_object_put)
+DEFINE_OWNED(json_tokener, json_tokener_free)
 
 /* One value and nothing else; NULL stands for JSON's null. Fails with -EBADMSG. */
 MUST_CHECK int json_parse(struct bytes text, struct json_object **out);
