@@ -11,6 +11,10 @@ add_custom_target(syscall-fuzzer DEPENDS executor sentry sentry-gofer sentry-ker
 if(SENTRY_FUZZ_SYSCALLS)
   target_compile_options(kernel PRIVATE -fsanitize-coverage=trace-pc,trace-cmp)
   target_link_libraries(kernel PUBLIC feedback)
+  target_sources(sentry-kernel PRIVATE shortage.c)
+  foreach(function syscall_invoke malloc calloc realloc memory_charge)
+    target_link_options(sentry-kernel PRIVATE -Wl,--wrap=${function})
+  endforeach()
 endif()
 
 add_test(NAME fuzz/syscalls COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py ${PROJECT_BINARY_DIR}

@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -19,6 +20,8 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "tests/syscall-fuzz/shortage.h"
 
 #define ARENA_ADDRESS 0x20000000
 #define ARENA_BYTES (1 << 20)
@@ -28,7 +31,11 @@
 /* The first lanes are threads of one process. Each of the others goes to the next child that a call makes. */
 #define THREAD_LANES 3
 #define LANE_COUNT 5
-#define BLOCKED_AFTER_NS 5000000
+/* Small, since mlockall fills it. */
+#define STACK_BYTES (128 << 10)
+/* A lane that has not returned is looked at this often, to see whether it has blocked. */
+#define LOOK_INTERVAL_NS 300000
+#define MAX_LOOKS 16
 
 enum manner {
 	MANNER_WAIT,      /* until it has returned or seems blocked */
@@ -117,23 +124,44 @@ static _Noreturn void runner_run(void)
 			          &(struct sigaction){.sa_handler = signal_note,
 			                              .sa_flags = SA_ONSTACK | (number % 4 ? 0 : SA_RESTART)},
 			          NULL);
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	bool started[LANE_COUNT] = {true};
 	for (uint32_t i = 0; i < program.call_count; i++) {
 		const unsigned lane = program.calls[i].lane;
 		pthread_t thread;
 		if (lane < THREAD_LANES && !started[lane])
-			started[lane] = pthread_create(&thread, NULL, lane_serve, &board->lanes[lane]) == 0;
+			started[lane] =
+			        pthread_create(&thread, &attributes, lane_serve, &board->lanes[lane]) == 0;
 	}
 	lane_serve(&board->lanes[0]);
 	_exit(0);
 }
 
+/* The director's, opened before the program can change the mounts. */
+static int proc_folder;
+
+/* One that has yet to start counts as running. */
+static bool lane_is_running(const struct lane *lane)
+{
+	if (!lane->thread_id)
+		return true;
+	char text[64];
+	snprintf(text, sizeof text, "%d/stat", lane->thread_id);
+	const int file = openat(proc_folder, text, O_RDONLY);
+	const ssize_t length = read(file, text, sizeof text);
+	close(file);
+	return length > 0 && memmem(text, length, ") R ", 4);
+}
+
+/* False if it has blocked or died, or takes long. */
 static bool lane_await(struct lane *lane)
 {
 	const unsigned call = lane->call;
-	if (call)
+	for (int look = 0; lane->call && look < MAX_LOOKS && (look == 0 || lane_is_running(lane)); look++)
 		syscall(SYS_futex, &lane->call, FUTEX_WAIT, call,
-		        &(struct timespec){.tv_nsec = BLOCKED_AFTER_NS});
+		        &(struct timespec){.tv_nsec = LOOK_INTERVAL_NS});
 	return !lane->call;
 }
 
@@ -153,8 +181,11 @@ static _Noreturn void director_run(void)
 	if (mount("", "/proc", "proc", 0, NULL) < 0 || mount("", "/tmp", "tmpfs", 0, "size=8m") < 0 ||
 	    chdir("/tmp") < 0)
 		_exit(1);
-	if (fork() == 0)
+	proc_folder = open("/proc", O_PATH);
+	if (fork() == 0) {
+		close(proc_folder);
 		runner_run();
+	}
 
 	for (uint32_t i = 0; i < program.call_count; i++) {
 		const struct call *call = &program.calls[i];
@@ -208,6 +239,7 @@ int main(void)
 			director_run();
 		if (director < 0 || waitpid(director, NULL, 0) < 0 || write(STDOUT_FILENO, ".", 1) != 1)
 			err(1, "cannot run a program");
+		syscall(SYS_fail_allocation, 0);
 		munmap(board, sizeof *board);
 	}
 	return 0;

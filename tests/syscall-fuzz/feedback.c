@@ -5,19 +5,23 @@
  */
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define BLOCK_BITS 18
+#define BLOCK_BITS 22
+/* Two calls to a hook lie at least so far apart. */
+#define CALL_BYTES 4
 #define MAX_CONSTANTS 255
 #define MARK 0x5a5a5a5a
 
 static struct feedback {
-	uint8_t blocks[1 << BLOCK_BITS];
+	uint64_t block_count;
 	uint64_t constant_count;
 	uint64_t constants[MAX_CONSTANTS];
+	bool has_run[1 << BLOCK_BITS];
 } unmapped, *feedback = &unmapped;
 
 __attribute__((constructor)) static void feedback_map(void)
@@ -51,7 +55,11 @@ static void constant_note(uint64_t constant, uint64_t value)
 HOOK(pc, void)
 {
 	const uint64_t offset = (uintptr_t)__builtin_return_address(0) - (uintptr_t)feedback_map;
-	feedback->blocks[offset * 0x9e3779b97f4a7c15 >> (64 - BLOCK_BITS)] = 1;
+	bool *has_run = &feedback->has_run[offset / CALL_BYTES % (1 << BLOCK_BITS)];
+	if (!*has_run) {
+		*has_run = true;
+		feedback->block_count++;
+	}
 }
 
 /* `cases` has their count, their width, and then each. */

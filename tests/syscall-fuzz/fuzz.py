@@ -10,11 +10,13 @@ import time
 
 import program as programs
 from mutation import Mutator, clone, numbers_in
-from sandbox import MARK, Finding, Sandbox
+from sandbox import MARK, SETUPS, Finding, Sandbox
 
 SEEDS = pathlib.Path(__file__).resolve().parent / "seeds"
 PROBE_CHANCE = 0.02
 MOST_TRIES_PER_PROBE = 24
+# A program that takes longer, as by filling all memory, is not kept: its changes would take most of the time.
+SLOW_S = 0.3
 REPORT_INTERVAL_S = 60
 
 
@@ -36,7 +38,7 @@ class Fuzzer:
         self.sandbox, self.corpus = sandbox, options.corpus
         self.random = random.Random(options.seed)
         self.mutator = Mutator(self.random, sandbox.system_paths())
-        self.blocks = self.run_count = self.finding_count = 0
+        self.run_count = self.finding_count = 0
 
     def record(self, finding):
         self.finding_count += 1
@@ -48,21 +50,25 @@ class Fuzzer:
         path.write_text(text)
         print(f"found: {path}", flush=True)
 
-    def run(self, program, is_known=False):
+    def run(self, program, is_stored=False):
         self.run_count += 1
         try:
-            blocks, constants = self.sandbox.run(program)
+            is_new, constants = self.sandbox.run(program)
         except Finding as finding:
             self.record(finding)
             return set()
-        is_new = blocks & ~self.blocks
-        self.blocks |= blocks
-        if is_new or is_known:
+        if is_new and self.sandbox.last_duration_s < SLOW_S:
             self.mutator.learn(program)
-        if is_new and not is_known and self.corpus:
-            with open(self.corpus / "programs", "a") as file:
-                file.write(programs.show(program))
+            if self.corpus and not is_stored:
+                with open(self.corpus / "programs", "a") as file:
+                    file.write(programs.show(program))
         return constants
+
+    def run_in_each_setup(self, stored):
+        for _ in SETUPS:
+            for program in stored:
+                self.run(program, is_stored=True)
+            self.finish()
 
     def probe(self, program):
         """Marks one number, and then tries in its place what the Sentry compared it with."""
@@ -86,14 +92,12 @@ class Fuzzer:
             self.record(finding)
 
     def report(self):
-        print(f"{self.run_count} programs run, {len(self.mutator.corpus)} kept, {self.blocks.bit_count()} blocks, "
+        print(f"{self.run_count} programs run, {len(self.mutator.corpus)} kept, {self.sandbox.block_count} blocks, "
               f"{self.finding_count} findings", flush=True)
 
 
-def known_files(options):
-    if options.replay:
-        return [options.replay]
-    return sorted(SEEDS.iterdir()) + (list(options.corpus.glob("programs")) if options.corpus else [])
+def read_programs(paths):
+    return [program for path in sorted(paths) for program in programs.parse(path.read_text())]
 
 
 def main():
@@ -102,9 +106,12 @@ def main():
         options.corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="sentry-fuzz-") as folder:
         fuzzer = Fuzzer(Sandbox(options.build.resolve(), pathlib.Path(folder), options.option), options)
-        for path in known_files(options):
-            for program in programs.parse(path.read_text()):
-                fuzzer.run(program, is_known=True)
+        seeds = read_programs([options.replay] if options.replay else SEEDS.iterdir())
+        for program in seeds:
+            fuzzer.mutator.learn(program)
+        fuzzer.run_in_each_setup(seeds)
+        for program in read_programs(options.corpus.glob("programs") if options.corpus else []):
+            fuzzer.run(program, is_stored=True)
 
         last_count = fuzzer.run_count + (0 if options.replay else options.programs)
         start = reported = time.monotonic()

@@ -27,4 +27,5 @@ def read_constants():
 
 
 SYSCALLS = {syscall.name: syscall for syscall in read_syscalls()}
+SYSCALLS["fail_allocation"] = Syscall(511, "fail_allocation", [Parameter("u64", "nth")])  # see shortage.h
 CONSTANTS = dict(read_constants())

@@ -143,13 +143,16 @@ class Mutator:
         else:
             buffer[position:position + self.random.randrange(2)] = [self.any_item()][:self.random.randrange(3)]
 
+    def starve(self, program, at):
+        program.insert(at, Call("fail_allocation", [Number(1 + int(self.random.expovariate(0.3)))], program[at].lane))
+
     def change_folder(self, program, _):
         program.insert(0, Call("chdir", [[self.random.choice([b"/shared", b"/overlay"])]]))
 
     def mutant(self):
         changes = {self.insert_call: 5, self.repeat_call: 1, self.remove_call: 1, self.splice: 2, self.move_to_lane: 1,
                    self.disturb: 1, self.replace_argument: 3, self.change_number: 6, self.change_buffer: 3,
-                   self.change_folder: 0.3}
+                   self.starve: 1, self.change_folder: 0.7}
         program = clone(self.random.choice(self.corpus))
         for change in self.random.choices(list(changes), changes.values(), k=self.random.randint(1, 8)):
             change(program, self.random.randrange(len(program)))

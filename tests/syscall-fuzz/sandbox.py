@@ -4,20 +4,27 @@ import os
 import re
 import select
 import shutil
-import struct
 import subprocess
+import time
 
 from mutation import SYSTEM_FOLDERS
 from program import encode
 
-BLOCK_COUNT = 1 << 18
+BLOCK_SLOTS = 1 << 22
 MAX_CONSTANTS = 255
 MARK = 0x5a5a5a5a
-FEEDBACK_BYTES = BLOCK_COUNT + 8 * (1 + MAX_CONSTANTS)
+FEEDBACK_BYTES = 8 * (2 + MAX_CONSTANTS) + BLOCK_SLOTS
 PROGRAMS_PER_SANDBOX = 200
 PATIENCE_S = 60
 OWN_FAILURE = 125
 LIMITS = ["--memory", "512m", "--pids", "64", "--timeout", "30m"]
+# Options that bring in code which no syscall can. Each new sandbox takes the next of these. In the third, what is done
+# to /shared is the host's doing to /overlay.
+SETUPS = [
+    ["--overlay", "{}/lower:/overlay"],
+    ["--rw", "{}/lower:/overlay", "--stage", "fuzz"],
+    ["--overlay", "{}/shared/d:/overlay", "--disk", "8m", "--hide", "p", "--deny-exec", "b", "--audit", "{}/state/audit"],
+]
 
 
 class Finding(Exception):
@@ -33,21 +40,28 @@ class Sandbox:
         self.folder, self.options = folder, options
         self.process = None
         self.programs = []
+        self.setup_count = self.last_duration_s = 0
+        self.environment = {**os.environ, "XDG_STATE_HOME": str(folder / "state")}
         tools = build / "tests/syscall-fuzz"
         (folder / "bin").mkdir()
         for program in (build / "sentry", build / "sentry-gofer", build / "sentry-kernel", tools / "executor"):
             shutil.copy(program, folder / "bin")
         with open(folder / "bin/feedback", "w+b") as file:
             file.truncate(FEEDBACK_BYTES)
-            self.feedback = mmap.mmap(file.fileno(), 0)
+            self.feedback = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
+
+    @property
+    def block_count(self):
+        """How many of the Sentry's blocks have run, in all sandboxes so far."""
+        return self.feedback[0]
 
     def command_line(self, *command):
+        setup = [word.format(self.folder) for word in SETUPS[self.setup_count % len(SETUPS)]]
         return [self.folder / "bin/sentry", "run", *LIMITS, *self.options, "--user", "root", "--workdir", "/",
-                "--ro", f"{self.folder}/bin:/fuzz", "--rw", f"{self.folder}/shared:/shared",
-                "--overlay", f"{self.folder}/lower:/overlay", *command]
+                "--ro", f"{self.folder}/bin:/fuzz", "--rw", f"{self.folder}/shared:/shared", *setup, *command]
 
     def folders_reset(self):
-        for name in ("shared", "lower"):
+        for name in ("shared", "lower", "state"):
             top = self.folder / name
             subprocess.run(["sh", "-c", '! test -e "$0" || { chmod -R u+rwx "$0" && rm -rf "$0"; }', top], check=True)
             (top / "d").mkdir(parents=True)
@@ -58,14 +72,16 @@ class Sandbox:
     def system_paths(self):
         self.folders_reset()
         listing = subprocess.run(self.command_line("find", "-H", *SYSTEM_FOLDERS, "-maxdepth", "4", "!", "-path",
-                                                   "/proc/[0-9]*/*/*/*"), cwd="/", capture_output=True).stdout
+                                                   "/proc/[0-9]*/*/*/*"), cwd="/", env=self.environment,
+                                 capture_output=True).stdout
         return sorted(set(listing.split()))
 
     def start(self):
         self.folders_reset()
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(self.command_line("/fuzz/executor"), cwd="/", stdin=subprocess.PIPE,
-                                            stdout=subprocess.PIPE, stderr=log, bufsize=0)
+                                            stdout=subprocess.PIPE, stderr=log, env=self.environment, bufsize=0)
+        self.setup_count += 1
 
     def stop(self):
         """A program can end the executor, as by using up the sandbox's memory. Only sentry's own failure counts."""
@@ -84,17 +100,18 @@ class Sandbox:
             raise Finding(log, programs)
 
     def run(self, program):
-        """The Sentry's blocks that ran, as a set of bits, and the constants that MARK was compared with."""
+        """Returns whether it reached new code, and the constants that MARK was compared with."""
         if len(self.programs) == PROGRAMS_PER_SANDBOX:
             self.stop()
         if not self.process:
             self.start()
             self.exchange([])
-        self.feedback[:] = bytes(FEEDBACK_BYTES)
+        known_count, self.feedback[1] = self.block_count, 0
         self.programs.append(program)
+        start = time.monotonic()
         self.exchange(program)
-        count, *constants = struct.unpack_from(f"<{1 + MAX_CONSTANTS}Q", self.feedback, BLOCK_COUNT)
-        return int.from_bytes(self.feedback[:BLOCK_COUNT], "little"), set(constants[:count])
+        self.last_duration_s = time.monotonic() - start
+        return self.block_count > known_count, set(self.feedback[2:2 + self.feedback[1]])
 
     def exchange(self, program):
         try:
