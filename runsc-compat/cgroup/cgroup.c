@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "launcher/refuse.h"
@@ -68,7 +69,7 @@ static void controllers_enable(int parent)
 	if (!is_root &&
 	    (file_read_whole(parent, "cgroup.procs", CONTROL_FILE_MAX_BYTES, &members) < 0 || members.length))
 		return;
-	for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 		IGNORE(file_set(parent, "cgroup.subtree_control", wanted[i]));
 }
 
@@ -76,7 +77,7 @@ static void controllers_enable(int parent)
 static int cpuset_inherit(int parent, int child)
 {
 	static const char *const files[] = {"cpuset.cpus", "cpuset.mems"};
-	for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		OWNED(text) own = {0};
 		OWNED(text) inherited = {0};
 		TRY(file_read_whole(child, files[i], CONTROL_FILE_MAX_BYTES, &own));

@@ -4,6 +4,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/procfs.h"
 #include "base/text.h"
 #include "launcher/paths.h"
@@ -18,7 +19,7 @@ static const char *const controllers[] = {
         "hugetlb", "net_cls", "net_prio", "perf_event", "rdma",   "misc",  "systemd",
 };
 
-_Static_assert(sizeof controllers / sizeof *controllers <= CGROUP_MAX_FOLDERS, "each may have a folder");
+_Static_assert(ARRAY_SIZE(controllers) <= CGROUP_MAX_FOLDERS, "each may have a folder");
 
 static bool filesystem_is(const char *path, long magic)
 {
@@ -79,7 +80,7 @@ int cgroup_locate(struct cgroup *cgroup, struct string_pool *pool, const char *p
 		const char *above = path_normalise(pool, membership_find(pool, own, ""), "..");
 		folder_add(cgroup, pool, CGROUP_UNIFIED, CGROUP_TOP, above, path);
 	} else {
-		for (size_t i = 0; i < sizeof controllers / sizeof *controllers; i++) {
+		for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
 			const char *top = string_pool_printf(pool, CGROUP_TOP "/%s", controllers[i]);
 			if (filesystem_is(top, CGROUP_SUPER_MAGIC))
 				folder_add(cgroup, pool, controllers[i], top,
@@ -94,7 +95,7 @@ int cgroup_locate_unit(struct cgroup *cgroup, struct string_pool *pool, pid_t me
 	char lines[MEMBERSHIP_MAX_BYTES];
 	TRY(membership_read(member, lines));
 	const char *const hierarchies[] = {"", "systemd"};
-	for (size_t i = 0; i < sizeof hierarchies / sizeof *hierarchies; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++) {
 		const char *path = membership_find(pool, lines, hierarchies[i]);
 		const char *name = strrchr(path, '/');
 		/* systemd puts an underscore before a name that could be taken for a control file's. */

@@ -143,8 +143,7 @@ static void common_put(struct writing *writing)
 	put_limit(writing, "cpu.realtimeRuntime", "cpu.rt_runtime_us", resources->realtime_runtime_us, "-1");
 	put_number(writing, "cpu.realtimePeriod", "cpu.rt_period_us", resources->realtime_period_us);
 
-	if (resources->network_class_is_given)
-		put_number(writing, "network.classID", "net_cls.classid", resources->network_class);
+	put_number(writing, "network.classID", "net_cls.classid", resources->network_class);
 	for (uint32_t i = 0; i < resources->network_priorities.count; i++) {
 		const struct pair *priority = &resources->network_priorities.items[i];
 		put(writing, "network.priorities", "net_prio.ifpriomap",

@@ -8,12 +8,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/host.h"
+#include "base/timer.h"
 #include "runsc-compat/cli/output.h"
 #include "runsc-compat/host/files.h"
 
 #define NAME_MAX_BYTES 64
-#define NS_PER_US 1000
 #define NS_PER_TICK 10000000
 #define EVENTS_MAX_BYTES 1024
 
@@ -126,7 +127,7 @@ static void block_counts_add(const struct cgroup *cgroup, json_object *entries, 
 	for (const char *line = text_string(&contents); *line; line = line_next(line)) {
 		char *colon;
 		const uint64_t major = strtoull(line, &colon, 10);
-		for (size_t i = 0; *colon == ':' && i < sizeof operations / sizeof *operations; i++) {
+		for (size_t i = 0; *colon == ':' && i < ARRAY_SIZE(operations); i++) {
 			const char *label = operations[i].value;
 			const char *found = memmem(line, line_next(line) - line, label, strlen(label));
 			if (!found)

@@ -17,7 +17,7 @@ enum flag_kind {
 	FLAG_MAYBE,          /* the same, for a switch that also takes true, false or auto as the next word */
 	FLAG_COUNT,          /* into a uint32_t */
 	FLAG_LIST,           /* into a struct flag_list; it may be repeated */
-	FLAG_IGNORED_SWITCH, /* noted in the debug log */
+	FLAG_IGNORED_SWITCH, /* noted in the log */
 	FLAG_IGNORED_TEXT,
 };
 

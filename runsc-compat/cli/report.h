@@ -23,7 +23,7 @@ struct report_settings {
 	bool debug_as_json;
 };
 
-/* Until this is called, warnings and errors go to stderr as text. */
+/* Takes over log_line. Until report_open, warnings and errors go to stderr as text. */
 void report_init(void);
 MUST_CHECK int report_open(const struct report_settings *settings);
 
@@ -38,5 +38,5 @@ void report_divert(void (*divert)(enum report_level level, const char *message))
 
 /* The debug log's descriptor, or -1. */
 int report_debug_fd(void);
-/* For a process that outlives its command: whether stderr, which is now the workload's, gets no warnings. */
+/* For a process that outlives its command: stderr, which is now the workload's, gets only errors. */
 void report_spare_stderr(void);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "launcher/network/settings.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/output.h"
@@ -16,7 +17,6 @@
 #include "runsc-compat/spec/labels.h"
 
 #define CONFIG_MAX_BYTES (1 << 20)
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* As they were written. */
 static struct given {
@@ -158,7 +158,7 @@ static int choice_find(const char *flag, const char *value, const char *const *c
 
 #define CHOICE(flag, value, ...)                                                                             \
 	choice_find(flag, value, (const char *const[]){__VA_ARGS__},                                         \
-	            COUNT_OF(((const char *const[]){__VA_ARGS__})))
+	            ARRAY_SIZE(((const char *const[]){__VA_ARGS__})))
 
 static const char *debug_path_expand(struct runtime *runtime, const char *pattern, const char *command)
 {

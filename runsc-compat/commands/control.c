@@ -85,6 +85,7 @@ static int lock_by_force(struct container *container)
 	while ((error = container_lock(container, false)) == -EWOULDBLOCK) {
 		if (container_look_up(container) == 0)
 			lifecycle_kill(container);
+		process_end(container_find_stray(container));
 		poll(NULL, 0, LOCK_RETRY_MS);
 	}
 	return error;
@@ -99,6 +100,11 @@ static int container_delete(struct container *container, bool by_force)
 	TRY(by_force ? lock_by_force(container) : container_lock(container, true));
 
 	error = container_look_up(container);
+	if (by_force)
+		TRY(lifecycle_end_stray(container));
+	else if (container_find_stray(container).id)
+		return REFUSE("container %s still runs, and its record is damaged; use --force",
+		              container->id);
 	if (error == -ENOENT || (error < 0 && by_force)) {
 		TRY(container_forget(container));
 		return -ENOENT;

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/containers.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/report.h"
@@ -28,7 +29,7 @@ static int request_parse(struct invocation *invocation, struct create_request *r
 	        {0},
 	};
 	if (!is_kept)
-		flags[sizeof flags / sizeof *flags - 1 - RUN_ONLY_FLAGS] = (struct flag){0};
+		flags[ARRAY_SIZE(flags) - 1 - RUN_ONLY_FLAGS] = (struct flag){0};
 	TRY(invocation_parse(invocation, flags));
 
 	struct runtime *runtime = invocation->runtime;

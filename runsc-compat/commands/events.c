@@ -3,14 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/math.h"
+#include "base/timer.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cgroup/statistics.h"
 #include "runsc-compat/cli/output.h"
 #include "runsc-compat/commands/commands.h"
 
 #define MS_PER_S 1000
-#define NS_PER_MS 1000000
 
 enum {
 	WATCH_END,
@@ -25,7 +26,7 @@ static int interval_parse_ms(const char *text)
 		const char *name;
 		double ms;
 	} units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 3.6e6}};
-	const size_t unit_count = sizeof units / sizeof *units;
+	const size_t unit_count = ARRAY_SIZE(units);
 	double total_ms = 0;
 	const char *rest = text;
 	while (isdigit((unsigned char)*rest)) {

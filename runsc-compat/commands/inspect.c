@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
+#include "base/timer.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/output.h"
 #include "runsc-compat/cli/report.h"
 #include "runsc-compat/commands/commands.h"
 
-#define NS_PER_SECOND 1000000000ULL
 #define SECONDS_PER_MINUTE 60
 #define MINUTES_PER_HOUR 60
 
@@ -47,7 +48,7 @@ static int state_collect(struct container *container, void *states)
 static int states_print(json_object *states, bool only_ids)
 {
 	static const char *const keys[] = {"id", "pid", "status", "bundle", "created", "owner"};
-	const size_t key_count = only_ids ? 1 : sizeof keys / sizeof *keys;
+	const size_t key_count = only_ids ? 1 : ARRAY_SIZE(keys);
 	OWNED(text) rows = {0};
 	if (!only_ids)
 		text_printf(&rows, "ID\tPID\tSTATUS\tBUNDLE\tCREATED\tOWNER\n");

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/math.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cgroup/settings.h"
@@ -43,7 +44,7 @@ static const struct setting {
         {"blkio-weight", "blockIO", "weight", FORM_NUMBER, "its weight for disks, from 10 to 1000"},
 };
 
-#define SETTING_COUNT (sizeof settings / sizeof *settings)
+#define SETTING_COUNT ARRAY_SIZE(settings)
 
 /* "512m", "1.5GiB" or "-1". */
 static int size_parse(const char *text, int64_t *out)

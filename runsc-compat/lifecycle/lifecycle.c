@@ -9,9 +9,8 @@
 #include "runsc-compat/cli/report.h"
 #include "runsc-compat/spec/seccomp.h"
 
-/* For a container to end in good order, and then for the host to end it. */
+/* For a container to end in good order, before the host is told to end it. */
 #define ORDERLY_END_MS 2000
-#define FORCED_END_MS 30000
 
 int lifecycle_read_process(struct container *container, struct process_spec *out)
 {

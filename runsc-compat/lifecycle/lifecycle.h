@@ -3,6 +3,9 @@
 
 #include "runsc-compat/stand_in/stand_in.h"
 
+/* For the host to end a process that has been killed. */
+#define FORCED_END_MS 30000
+
 struct create_request {
 	const char *bundle; /* absolute, as are the next two */
 	const char *pid_file;
@@ -20,6 +23,9 @@ MUST_CHECK int lifecycle_start(struct container *container);
 MUST_CHECK int lifecycle_destroy(struct container *container);
 /* Ends its processes, if it has any. Needs no lock. */
 void lifecycle_kill(struct container *container);
+/* The container is locked. Ends what container_find_stray finds, and its cgroup if that is certainly its own.
+ */
+MUST_CHECK int lifecycle_end_stray(struct container *container);
 
 /* Runs the hooks of one kind. A failure of those after the start is only a warning. */
 MUST_CHECK int lifecycle_run_hooks(struct container *container, enum hook_kind kind);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/process.h"
+#include "base/containers.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/report.h"
 #include "runsc-compat/host/namespaces.h"
@@ -202,7 +203,7 @@ static int rules_compare(struct pod_choice *choice, const struct spec *spec)
 int pod_choose(struct pod_choice *choice, const struct spec *spec)
 {
 	TRY(annotations_follow(choice, spec));
-	for (size_t i = 0; i < sizeof inner_namespaces / sizeof *inner_namespaces; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(inner_namespaces); i++)
 		TRY(namespace_follow(choice, spec, inner_namespaces[i].kind, inner_namespaces[i].flag));
 	return choice->joins_sandbox ? rules_compare(choice, spec) : 0;
 }

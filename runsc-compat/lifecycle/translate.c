@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "abi/process.h"
+#include "base/containers.h"
 #include "base/math.h"
 #include "launcher/network/settings.h"
 #include "launcher/refuse.h"
@@ -84,7 +85,7 @@ static void host_namespaces_note(const struct translation *translation)
 {
 	static const enum namespace_kind kinds[] = {NAMESPACE_PID, NAMESPACE_IPC, NAMESPACE_UTS,
 	                                            NAMESPACE_MOUNT};
-	for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!translation->spec->namespaces[kinds[i]].is_listed)
 			report(LEVEL_INFO,
 			       "the host's %s namespace is not shared: the container gets a private one",

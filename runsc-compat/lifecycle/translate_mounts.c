@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/containers.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/report.h"
@@ -97,7 +98,7 @@ static int kernel_filesystem_replace(struct mount_description *mount)
 {
 	struct statfs filesystem = {0};
 	statfs(mount->host_path, &filesystem);
-	for (size_t i = 0; i < sizeof kernel_filesystems / sizeof *kernel_filesystems; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_filesystems); i++) {
 		const enum mount_kind kind = kernel_filesystems[i].kind;
 		if (strcmp(mount->host_path, kernel_filesystems[i].source) != 0 &&
 		    !(kind == MOUNT_MQUEUE && filesystem.f_type == MQUEUE_MAGIC))

@@ -4,12 +4,16 @@
 #include <sys/stat.h>
 
 #include "abi/mount.h"
+#include "base/containers.h"
 #include "base/text.h"
 #include "launcher/paths.h"
 #include "launcher/refuse.h"
 
 /* Beside the LX_MS_ flags. */
 #define OPTION_COPY_UP (1ULL << 32)
+/* Other runtimes apply "rro" and its like after the mount, so a later "rw" does not lift it. */
+#define RECURSIVE_SHIFT 33
+#define RECURSIVE(flag) ((uint64_t)(flag) << RECURSIVE_SHIFT)
 
 struct mount_options {
 	uint64_t flags;
@@ -25,25 +29,25 @@ static const struct {
         {"bind", LX_MS_BIND, 0},
         {"rbind", LX_MS_BIND, 0},
         {"ro", LX_MS_RDONLY, 0},
-        {"rro", LX_MS_RDONLY, 0},
+        {"rro", RECURSIVE(LX_MS_RDONLY), 0},
         {"rw", 0, LX_MS_RDONLY},
-        {"rrw", 0, LX_MS_RDONLY},
+        {"rrw", 0, LX_MS_RDONLY | RECURSIVE(LX_MS_RDONLY)},
         {"nosuid", LX_MS_NOSUID, 0},
-        {"rnosuid", LX_MS_NOSUID, 0},
+        {"rnosuid", RECURSIVE(LX_MS_NOSUID), 0},
         {"suid", 0, LX_MS_NOSUID},
-        {"rsuid", 0, LX_MS_NOSUID},
+        {"rsuid", 0, LX_MS_NOSUID | RECURSIVE(LX_MS_NOSUID)},
         {"nodev", LX_MS_NODEV, 0},
-        {"rnodev", LX_MS_NODEV, 0},
+        {"rnodev", RECURSIVE(LX_MS_NODEV), 0},
         {"dev", 0, LX_MS_NODEV},
-        {"rdev", 0, LX_MS_NODEV},
+        {"rdev", 0, LX_MS_NODEV | RECURSIVE(LX_MS_NODEV)},
         {"noexec", LX_MS_NOEXEC, 0},
-        {"rnoexec", LX_MS_NOEXEC, 0},
+        {"rnoexec", RECURSIVE(LX_MS_NOEXEC), 0},
         {"exec", 0, LX_MS_NOEXEC},
-        {"rexec", 0, LX_MS_NOEXEC},
+        {"rexec", 0, LX_MS_NOEXEC | RECURSIVE(LX_MS_NOEXEC)},
         {"nosymfollow", LX_MS_NOSYMFOLLOW, 0},
-        {"rnosymfollow", LX_MS_NOSYMFOLLOW, 0},
+        {"rnosymfollow", RECURSIVE(LX_MS_NOSYMFOLLOW), 0},
         {"symfollow", 0, LX_MS_NOSYMFOLLOW},
-        {"rsymfollow", 0, LX_MS_NOSYMFOLLOW},
+        {"rsymfollow", 0, LX_MS_NOSYMFOLLOW | RECURSIVE(LX_MS_NOSYMFOLLOW)},
         {"tmpcopyup", OPTION_COPY_UP, 0},
         {"notmpcopyup", 0, OPTION_COPY_UP},
         /* Mounts never pass between a sandbox and the host. */
@@ -86,7 +90,7 @@ static const struct {
 
 const char *mount_option_name(size_t index)
 {
-	return index < sizeof known_options / sizeof *known_options ? known_options[index].name : NULL;
+	return index < ARRAY_SIZE(known_options) ? known_options[index].name : NULL;
 }
 
 static int option_read(const struct field *field, void *context)
@@ -121,7 +125,7 @@ static int kind_read(const struct field *field, uint64_t flags, enum mount_kind 
 	const struct field type_field = field_member(field, "type");
 	const char *type = "";
 	TRY(field_string(&type_field, &type));
-	for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (strcmp(kinds[i].type, flags & LX_MS_BIND ? "bind" : type) == 0) {
 			*out = kinds[i].kind;
 			return 0;
@@ -177,6 +181,7 @@ static int mount_read(const struct field *field, void *item)
 	const int error = member_each(field, "options", option_read, &options);
 	OWNED(text) data = options.data;
 	TRY(error);
+	options.flags |= options.flags >> RECURSIVE_SHIFT;
 	TRY(kind_read(field, options.flags, &mount->kind));
 	if (mount->kind == MOUNT_TMPFS && strcmp(mount->destination, "/dev") == 0)
 		mount->kind = MOUNT_DEV;

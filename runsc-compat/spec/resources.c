@@ -1,5 +1,7 @@
 #include "runsc-compat/spec/resources.h"
 
+#include "base/containers.h"
+
 #include <string.h>
 
 #define SWAPPINESS_LARGEST 200
@@ -114,7 +116,6 @@ static int network_read(const struct field *parent, struct resources *resources)
 	struct field network;
 	TRY(member_object(parent, "network", &network));
 	TRY(member_u32(&network, "classID", &resources->network_class));
-	resources->network_class_is_given = resources->network_class != 0;
 	return MEMBER_LIST(&network, "priorities", priority_read, &resources->network_priorities);
 }
 
@@ -129,7 +130,7 @@ static int unified_read(const struct field *parent, struct resources *resources)
 		const char *file = resources->unified.items[i].key;
 		bool is_allowed = file[0] != '.' && strchr(file, '.') && !strchr(file, '/') &&
 		                  strncmp(file, "cgroup.", strlen("cgroup.")) != 0;
-		for (size_t core = 0; core < sizeof core_files / sizeof *core_files; core++)
+		for (size_t core = 0; core < ARRAY_SIZE(core_files); core++)
 			is_allowed |= strcmp(file, core_files[core]) == 0;
 		if (!is_allowed)
 			return FIELD_REFUSE(&field, "\"%s\" is not a controller's setting", file);

@@ -53,7 +53,6 @@ struct resources {
 	struct block_setting_list block_weights;
 	struct block_setting_list throttles[THROTTLE_KIND_COUNT];
 
-	bool network_class_is_given;
 	uint32_t network_class;
 	struct pair_list network_priorities; /* by interface */
 

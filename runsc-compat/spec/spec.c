@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
 #include "runsc-compat/spec/labels.h"
 
 #define DEVICE_MODE 0666
@@ -68,7 +69,7 @@ static int device_read(const struct field *field, void *item)
 	struct device_description *device = item;
 	uint32_t mode = DEVICE_MODE;
 	TRY(member_absolute_path(field, "path", &device->path));
-	const int type = TRY(member_choice(field, "type", type_names, sizeof types / sizeof *types));
+	const int type = TRY(member_choice(field, "type", type_names, ARRAY_SIZE(types)));
 	TRY(member_u32(field, "major", &device->major));
 	TRY(member_u32(field, "minor", &device->minor));
 	TRY(member_u32(field, "fileMode", &mode));
@@ -127,8 +128,7 @@ static int lacking_check(const struct field *system)
 	static const char *const propagations[] = {"private", "rprivate", "slave",      "rslave",
 	                                           "shared",  "rshared",  "unbindable", "runbindable"};
 	if (member_is_set(system, "rootfsPropagation"))
-		TRY(member_choice(system, "rootfsPropagation", propagations,
-		                  sizeof propagations / sizeof *propagations));
+		TRY(member_choice(system, "rootfsPropagation", propagations, ARRAY_SIZE(propagations)));
 	return label_note(system, "mountLabel");
 }
 

@@ -125,6 +125,8 @@ static int state_files_open(struct container *container)
 		life.exit_file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, EXIT_FILE_MODE);
 		if (life.exit_file < 0 || flock(life.exit_file, LOCK_EX) < 0)
 			return REFUSE("cannot make %s: %s", path, error_text(-errno));
+		/* The host tells who holds this kind, which container_find_stray asks. */
+		fcntl(life.exit_file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 	}
 	if (!life.plan->spec || life.plan->host) {
 		life.socket = open(socket, O_PATH | O_CLOEXEC);

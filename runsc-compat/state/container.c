@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "launcher/refuse.h"
 #include "runsc-compat/cli/output.h"
 #include "runsc-compat/cli/report.h"
@@ -155,13 +156,14 @@ void container_unlock(struct container *container)
 
 static void files_remove(const struct container *container)
 {
-	for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		unlinkat(container->folder.number, files[i], 0);
 }
 
 static int record_forbid(const struct container *container)
 {
-	if (faccessat(container->folder.number, RECORD_FILE, F_OK, 0) == 0)
+	if (faccessat(container->folder.number, RECORD_FILE, F_OK, 0) == 0 ||
+	    container_find_stray(container).id)
 		return REFUSE("container with given ID already exists");
 	return 0;
 }

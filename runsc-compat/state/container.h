@@ -73,6 +73,9 @@ const char *container_socket(struct container *container);
 MUST_CHECK int container_request(struct container *container, struct container_request request,
                                  struct container_reply *reply);
 
+/* Its live stand-in, if the record does not name that one; otherwise none. Explains nothing. */
+struct process_identity container_find_stray(const struct container *container);
+
 enum container_status container_status(struct container *container);
 const char *container_status_name(enum container_status status);
 /* Adds the state that the runtime spec defines to an object. */

@@ -1,5 +1,8 @@
+/* Whether a container runs, as its stand-in and its sandbox say. */
+#include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/procfs.h"
 #include "launcher/client.h"
 #include "runsc-compat/cli/output.h"
 #include "runsc-compat/spec/spec.h"
@@ -21,6 +24,28 @@ int container_request(struct container *container, struct container_request requ
 	const bool is_gone = error == -ECONNREFUSED || error == -EPIPE ||
 	                     (error == -ENOENT && request.kind != REQUEST_START);
 	return is_gone ? -ESRCH : error;
+}
+
+/* Returns 0 if there is none, or none that has an id in the caller's PID namespace. */
+static pid_t lock_holder(int file)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	return fcntl(file, F_GETLK, &lock) == 0 && lock.l_type == F_WRLCK && lock.l_pid > 0 ? lock.l_pid : 0;
+}
+
+struct process_identity container_find_stray(const struct container *container)
+{
+	OWNED(host_fd) file = {host_call(SYS_openat, container->folder.number, CONTAINER_EXIT_FILE,
+	                                 O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+	const pid_t holder = file.number < 0 ? 0 : lock_holder(file.number);
+	struct process_status status;
+	/* If it still has the lock afterwards, its id has not gone to another meanwhile. */
+	if (!holder || procfs_status(holder, &status) < 0 || lock_holder(file.number) != holder)
+		return (struct process_identity){0};
+	const struct process_identity recorded = container->record.stand_in;
+	const bool is_recorded = recorded.id == holder && recorded.start_ticks == status.start_ticks;
+	return is_recorded ? (struct process_identity){0}
+	                   : (struct process_identity){holder, status.start_ticks};
 }
 
 /* `create` holds the lock until the record is complete. */

@@ -7,6 +7,7 @@
 #include <systemd/sd-bus.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/owned.h"
 
@@ -144,7 +145,7 @@ static int unit_start(struct session *session, char **words)
 	                          (uint32_t)strtoul(words[WORD_PID], NULL, 10)));
 	TRY(sd_bus_message_append(request, "(sv)", "DefaultDependencies", "b", false));
 	TRY(sd_bus_message_append(request, "(sv)", "CollectMode", "s", "inactive-or-failed"));
-	for (size_t i = 0; i < sizeof switches / sizeof *switches; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
 		TRY(sd_bus_message_append(request, "(sv)", switches[i], "b", true));
 	TRY(properties_finish(request, &words[WORD_COUNT]));
 	TRY(sd_bus_message_append(request, "a(sa(sv))", 0));

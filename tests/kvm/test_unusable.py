@@ -5,7 +5,6 @@ import shlex
 from support import NOBODY, OWN_FAILURE, SandboxTest, Settings
 
 
-
 class Unusable(SandboxTest):
     def with_device(self, preparation, *command_line):
         """Runs it in a mount namespace whose /dev holds only null and what `preparation` adds."""

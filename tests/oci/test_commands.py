@@ -209,7 +209,8 @@ class Inspection(bundles.RuntimeTest):
         self.assertIn("time", features["linux"]["namespaces"])
         spec = self.spec("true")
         spec["mounts"] += [bundles.bind(self.outside, f"/mnt/{name}", name) for name in features["mountOptions"]]
-        self.assertNotIn("means nothing", self.run_spec(spec).stderr)
+        result = self.run_spec(spec)
+        self.assertEqual((result.returncode, "means nothing" in result.stderr), (0, False), result.stderr)
         self.assertIn("--console-socket", self.ok("exec", "--help"))
         self.assertIn("--overlay2", self.ok("--help"))
 

@@ -121,6 +121,11 @@ class LikeRunc(bundles.RuntimeTest):
 
         self.compare(scenario)
 
+    def test_rw_does_not_lift_rro(self):
+        spec = self.spec("touch /volume/file 2>&1 || true")
+        spec["mounts"].append(bundles.bind(self.outside, "/volume", "rro", "rw"))
+        self.compare(lambda: self.step("run", "-b", self.bundle(spec), "box"))
+
     def test_what_the_first_process_sees(self):
         spec = self.spec("""
             echo $$ $HOME $PWD $(umask) $(id) $(hostname) $(ulimit -n) $(cat /proc/self/oom_score_adj)

@@ -118,6 +118,34 @@ class Recovery(bundles.RuntimeTest):
         self.assert_cleans_up("with a reused id")
         self.assertIsNone(bystander.poll())
 
+    def test_a_container_whose_record_is_damaged_is_ended_by_force_only(self):
+        record = self.states / "box/state.json"
+        damages = {"cut": lambda: record.write_text('{"version": 1, "pid"'), "removed": record.unlink,
+                   "emptied": lambda: record.write_text('{"version": 1}'), "altered": lambda: self.rewrite_record(pid=0)}
+        for name, damage in damages.items():
+            box = self.launch(self.doomed)
+            damage()
+            self.assert_refused(self.command("delete", "box"))
+            self.assert_refused(self.command("create", "-b", self.bundle(self.doomed), "box"), "already exists")
+            self.assertIn(box.pid, bundles.sandbox_processes(), name)
+            self.ok("delete", "-f", "box")
+            self.assertEqual(box.wait(), bundles.KILLED, name)
+            self.assert_cleans_up(name)
+
+    def test_a_damaged_record_does_not_lead_to_the_callers_cgroup(self):
+        """Nothing says any more that the container was made without a cgroup of its own."""
+        shim = self.spec()
+        shim["linux"]["cgroupsPath"] = "/doomed"
+        self.launch(shim, "bystander")
+        members = bundles.cgroup_file("/doomed", "pids.max").with_name("cgroup.procs")
+        self.ok("--ignore-cgroups", "create", "-b", self.bundle(shim), "box", stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL, preexec_fn=lambda: members.write_text("0"))
+        stand_in = self.state()["pid"]
+        (self.states / "box/state.json").write_text("")
+        self.ok("delete", "-f", "box")
+        self.assertNotIn(stand_in, bundles.sandbox_processes())
+        self.assertEqual(self.state("bystander")["status"], "running")
+
     def test_a_damaged_record_can_be_deleted_by_force(self):
         (self.states / "box").mkdir(parents=True)
         (self.states / "box/state.json").write_text('{"version": 1, "pid"')

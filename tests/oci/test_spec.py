@@ -78,6 +78,13 @@ class Mounts(bundles.RuntimeTest):
         self.assertEqual((self.work / "run/relative").read_text(), "beside the spec\nmore\n")
         self.assertTrue((self.outside / "made").exists())
 
+    def test_only_a_recursive_option_lifts_a_recursive_restriction(self):
+        spec = self.spec("touch /lifted/made; touch /kept/other 2>&1 || true")
+        spec["mounts"] += [bundles.bind(self.outside, "/kept", "rro", "rw"),
+                           bundles.bind(self.outside, "/lifted", "rro", "rrw")]
+        self.assertIn("Read-only file system", self.output_of(spec))
+        self.assertEqual(list(self.outside.iterdir()), [self.outside / "made"])
+
     def test_set_id_bits_count_unless_the_bind_is_nosuid(self):
         # Busybox would give its privilege up.
         if not bundles.find_tool("cc"):
