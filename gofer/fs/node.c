@@ -137,19 +137,32 @@ static bool directory_is_on_root_mount(struct server *server, const struct node 
 	return *root_mount && mount_id_read(directory->fd, "..") == *root_mount;
 }
 
-/* The whole climb in one call. */
+static void ascent_write(char path[MAX_DEPTH_IN_ONE_CALL * 3 + 1], uint32_t levels)
+{
+	*path = '\0';
+	for (uint32_t i = 0; i < levels; i++)
+		path = stpcpy(path, "../");
+}
+
+/* The whole climb, in as few calls as it fits in. */
 static bool directory_is_at_known_depth(const struct server *server, const struct node *directory)
 {
-	if (directory->depth > MAX_DEPTH_IN_ONE_CALL)
-		return false;
 	char path[MAX_DEPTH_IN_ONE_CALL * 3 + 1];
-	char *end = path;
-	*end = '\0';
-	for (uint32_t i = 0; i < directory->depth; i++)
-		end = stpcpy(end, "../");
+	OWNED(host_fd) landing = {-1};
+	int from = directory->fd;
+	uint32_t left = directory->depth;
+	for (; left > MAX_DEPTH_IN_ONE_CALL; left -= MAX_DEPTH_IN_ONE_CALL) {
+		ascent_write(path, MAX_DEPTH_IN_ONE_CALL);
+		from = host_call(SYS_openat, from, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (from < 0)
+			return false;
+		host_fd_cleanup(&landing);
+		landing.number = from;
+	}
 
+	ascent_write(path, left);
 	struct gofer_attributes top;
-	return attributes_read(server, directory->fd, path, &top) == 0 &&
+	return attributes_read(server, from, path, &top) == 0 &&
 	       node_is(&server->nodes[directory->root], &top);
 }
 
@@ -246,6 +259,13 @@ static int node_install(struct server *server, const struct node *directory, con
 int node_check_depth(const struct node *directory)
 {
 	return directory->depth < MAX_DEPTH ? 0 : -ENAMETOOLONG;
+}
+
+int node_check_new_folder(struct server *server, const struct node *directory)
+{
+	return directory->depth < MAX_DEPTH_IN_ONE_CALL || directory_is_on_root_mount(server, directory)
+	               ? 0
+	               : -ENAMETOOLONG;
 }
 
 int node_open_child(struct server *server, const struct node *directory, const char *name, uint32_t handle,

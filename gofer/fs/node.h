@@ -41,6 +41,8 @@ MUST_CHECK int node_release(struct server *server, uint32_t handle);
 
 /* Fails with -ENAMETOOLONG if what is in the directory lies too deep to be reached. */
 MUST_CHECK int node_check_depth(const struct node *directory);
+/* The same, but sooner where every request has to climb all the way back to the root. */
+MUST_CHECK int node_check_new_folder(struct server *server, const struct node *directory);
 
 /*
  * Makes `handle` stand for `name` in `directory`. Afterwards `directory` may be gone, if that was its handle.

@@ -41,6 +41,8 @@ static int creation_begin(struct call *call, uint32_t mode, struct creation *out
 	const uint64_t cost_bytes = QUOTA_INODE_BYTES + (takes_block ? QUOTA_BLOCK_BYTES : 0);
 	TRY(handle_check_assignable(server, request->new_handle));
 	TRY(node_check_depth(call->node));
+	if (S_ISDIR(mode))
+		TRY(node_check_new_folder(server, call->node));
 	if (request->name)
 		TRY(guard_check_name(server, call->node, request->name, ACT_MAKE, mode));
 	TRY(quota_check(server, cost_bytes));
