@@ -16,38 +16,6 @@ struct lock_request {
 	LIST_ENTRY(lock_request) link;
 };
 
-static bool locks_overlap(const struct lock *a, const struct lock *b)
-{
-	return a->first <= b->last && b->first <= a->last;
-}
-
-static bool is_on_range(const struct lock *lock)
-{
-	return lock->kind == LOCK_OF_TABLE || lock->kind == LOCK_OF_FILE;
-}
-
-static bool locks_conflict(const struct lock *held, const struct lock *wanted)
-{
-	return (is_on_range(held) ? is_on_range(wanted) : held->kind == wanted->kind) &&
-	       held->owner != wanted->owner && locks_overlap(held, wanted) &&
-	       (held->type == LX_F_WRLCK || wanted->type == LX_F_WRLCK);
-}
-
-/* Asking about LX_F_UNLCK finds the owner's own locks. */
-static const struct lock *lock_find_in_way(const struct inode *inode, const struct lock *wanted)
-{
-	const struct lock *lowest = NULL;
-	for (const struct lock *held = lock_first(inode); held; held = LIST_NEXT(held, link)) {
-		const bool matches = wanted->type == LX_F_UNLCK
-		                             ? is_on_range(held) && held->owner == wanted->owner &&
-		                                       locks_overlap(held, wanted)
-		                             : locks_conflict(held, wanted);
-		if (matches && (!lowest || held->first <= lowest->first))
-			lowest = held;
-	}
-	return lowest;
-}
-
 static bool would_deadlock(const struct lock *wanted, const struct lock *blocker)
 {
 	for (int depth = 0; blocker && depth <= MAX_DEADLOCK_DEPTH; depth++) {
@@ -56,14 +24,14 @@ static bool would_deadlock(const struct lock *wanted, const struct lock *blocker
 		const struct lock_request *request = LIST_FIRST(&kernel.vfs.blocked_locks);
 		while (request && request->wanted->owner != blocker->owner)
 			request = LIST_NEXT(request, link);
-		blocker = request ? lock_find_in_way(request->inode, request->wanted) : NULL;
+		blocker = request ? lock_find_conflict(request->inode, request->wanted) : NULL;
 	}
 	return false;
 }
 
 static int lock_wait_until_free(struct task *task, struct inode *inode, const struct lock *wanted, bool wait)
 {
-	for (const struct lock *blocker; (blocker = lock_find_in_way(inode, wanted));) {
+	for (const struct lock *blocker; (blocker = lock_find_conflict(inode, wanted));) {
 		if (!wait)
 			return -EAGAIN;
 		if (wanted->kind != LOCK_OF_TABLE) {
@@ -82,6 +50,15 @@ static int lock_wait_until_free(struct task *task, struct inode *inode, const st
 	return 0;
 }
 
+static void whole_file_unlock(struct file *file)
+{
+	struct lock *own = lock_find_own(file->inode, LOCK_WHOLE, file, 0);
+	if (!own)
+		return;
+	lock_remove(file->inode, own);
+	locks_changed(file->inode);
+}
+
 int lock_whole_file(struct task *task, struct file *file, uint32_t operation)
 {
 	const uint32_t action = operation & ~LX_LOCK_NB;
@@ -94,20 +71,17 @@ int lock_whole_file(struct task *task, struct file *file, uint32_t operation)
 	                            .type = action == LX_LOCK_EX ? LX_F_WRLCK : LX_F_RDLCK,
 	                            .owner = file,
 	                            .pid = task->process->pid,
-	                            .last = INT64_MAX};
-	struct lock *own = lock_find_own(file->inode, LOCK_WHOLE, file);
+	                            .range.last = INT64_MAX};
+	struct lock *own = lock_find_own(file->inode, LOCK_WHOLE, file, 0);
 	if (own && action != LX_LOCK_UN && own->type == wanted.type)
 		return 0;
-	if (own)
-		lock_remove(file->inode, own);
+	whole_file_unlock(file);
 	if (action == LX_LOCK_UN)
 		return 0;
 
 	TRY(lock_wait_until_free(task, file->inode, &wanted, !(operation & LX_LOCK_NB)));
 	/* Another task may have locked it through the same file meanwhile. */
-	own = lock_find_own(file->inode, LOCK_WHOLE, file);
-	if (own)
-		lock_remove(file->inode, own);
+	whole_file_unlock(file);
 	return lock_add(file->inode, &wanted, &own);
 }
 
@@ -145,63 +119,77 @@ static int lock_of_range(struct task *task, struct file *file, const struct lx_f
 	                     .type = range->type,
 	                     .owner = by_file ? (const void *)file : task->fds,
 	                     .pid = task->process->pid,
-	                     .first = first,
-	                     .last = last};
+	                     .range = {.first = first, .last = last}};
 	return 0;
 }
 
-static bool is_same_owner(const struct lock *a, const struct lock *b)
+/* The first of the owner's locks that overlaps `wanted`, or NULL. */
+static struct lock *own_overlap_find(const struct inode *inode, const struct lock *wanted)
 {
-	return a->kind == b->kind && a->owner == b->owner;
+	struct lock *held = lock_find_own(inode, wanted->kind, wanted->owner, wanted->range.first);
+	return held && held->range.first <= wanted->range.last ? held : NULL;
 }
 
-/* Cuts in two the owner's lock, if it has one, that reaches past both ends of `wanted`. */
-static int lock_split_around(struct inode *inode, const struct lock *wanted)
+/* Widens `wanted` to take in the owner's locks of its type that it overlaps or touches at either end. */
+static void range_join_neighbours(const struct inode *inode, struct lock *wanted)
 {
-	for (struct lock *held = lock_first(inode); held; held = LIST_NEXT(held, link)) {
-		if (!is_same_owner(held, wanted) || held->first >= wanted->first ||
-		    held->last <= wanted->last)
-			continue;
-		struct lock *tail;
-		TRY(lock_add(inode, held, &tail));
-		tail->first = wanted->last + 1;
-		held->last = wanted->last;
-		break;
-	}
-	return 0;
+	struct range *range = &wanted->range;
+	const struct lock *below = lock_find_own(inode, wanted->kind, wanted->owner, range->first - 1);
+	if (below && below->type == wanted->type)
+		range->first = MIN(range->first, below->range.first);
+	const struct lock *above =
+	        lock_find_own(inode, wanted->kind, wanted->owner, add_saturating(range->last, 1));
+	if (above && above->type == wanted->type && above->range.first - 1 <= range->last)
+		range->last = above->range.last;
 }
 
-/* Makes the owner's other locks give way to `lock`, or join it where they are of its type. */
-static void lock_settle(struct inode *inode, struct lock *lock)
+/* Takes the range out of the owner's locks. Only cutting one in two needs memory, and then nothing changes
+ * without. */
+static int range_clear(struct inode *inode, const struct lock *wanted)
 {
-	const struct lock wanted = *lock;
-	for (struct lock *held = lock_first(inode), *next; held; held = next) {
-		next = LIST_NEXT(held, link);
-		if (held == lock || !is_same_owner(held, lock))
-			continue;
-		if (held->type == lock->type && held->first - 1 <= wanted.last &&
-		    wanted.first - 1 <= held->last) {
-			lock->first = MIN(lock->first, held->first);
-			lock->last = MAX(lock->last, held->last);
-			lock_remove(inode, held);
-		} else if (!locks_overlap(held, &wanted)) {
-			continue;
-		} else if (held->first < wanted.first) {
-			held->last = wanted.first - 1;
-		} else if (held->last > wanted.last) {
-			held->first = wanted.last + 1;
+	const struct range *range = &wanted->range;
+	for (struct lock *held; (held = own_overlap_find(inode, wanted));) {
+		if (held->range.first < range->first && held->range.last > range->last) {
+			struct lock *tail = lock_new(held);
+			if (!tail)
+				return -ENOLCK;
+			tail->range.first = range->last + 1;
+			lock_narrow(inode, held, held->range.first, range->first - 1);
+			lock_insert(inode, tail);
+		} else if (held->range.first < range->first) {
+			lock_narrow(inode, held, held->range.first, range->first - 1);
+		} else if (held->range.last > range->last) {
+			lock_narrow(inode, held, range->last + 1, held->range.last);
 		} else {
 			lock_remove(inode, held);
 		}
 	}
+	return 0;
+}
+
+static int range_apply(struct inode *inode, struct lock *wanted)
+{
+	range_join_neighbours(inode, wanted);
+	if (!own_overlap_find(inode, wanted)) {
+		struct lock *added;
+		return wanted->type != LX_F_UNLCK && lock_add(inode, wanted, &added) < 0 ? -ENOLCK : 0;
+	}
+
+	OWNED(lock) *replacement = wanted->type == LX_F_UNLCK ? NULL : lock_new(wanted);
+	if (wanted->type != LX_F_UNLCK && !replacement)
+		return -ENOLCK;
+	TRY(range_clear(inode, wanted));
+	if (replacement)
+		lock_insert(inode, TAKE(replacement));
 	locks_changed(inode);
+	return 0;
 }
 
 int lock_set_range(struct task *task, int fd, struct file *file, const struct lx_flock *range, bool by_file,
                    bool wait)
 {
 	struct inode *inode = file->inode;
-	struct lock wanted, *lock;
+	struct lock wanted;
 	TRY(lock_of_range(task, file, range, by_file, &wanted));
 	if ((wanted.type == LX_F_RDLCK && !file->readable) || (wanted.type == LX_F_WRLCK && !file->writable))
 		return -EBADF;
@@ -210,13 +198,7 @@ int lock_set_range(struct task *task, int fd, struct file *file, const struct lx
 	/* If the descriptor was closed meanwhile, nothing would ever release the lock. */
 	if (!by_file && fd_table_peek(task->fds, fd) != file)
 		return -EBADF;
-
-	if (lock_split_around(inode, &wanted) < 0 || lock_add(inode, &wanted, &lock) < 0)
-		return -ENOLCK;
-	lock_settle(inode, lock);
-	if (wanted.type == LX_F_UNLCK)
-		lock_remove(inode, lock);
-	return 0;
+	return range_apply(inode, &wanted);
 }
 
 int lock_test_range(struct task *task, struct file *file, struct lx_flock *range, bool by_file)
@@ -226,12 +208,15 @@ int lock_test_range(struct task *task, struct file *file, struct lx_flock *range
 	struct lock wanted;
 	TRY(lock_of_range(task, file, range, by_file, &wanted));
 
-	const struct lock *found = lock_find_in_way(file->inode, &wanted);
+	/* Asking about LX_F_UNLCK finds the owner's own locks. */
+	const struct lock *found = wanted.type == LX_F_UNLCK ? own_overlap_find(file->inode, &wanted)
+	                                                     : lock_find_conflict(file->inode, &wanted);
 	range->type = found ? found->type : LX_F_UNLCK;
 	if (found) {
 		range->whence = LX_SEEK_SET;
-		range->start = found->first;
-		range->length = found->last == INT64_MAX ? 0 : found->last - found->first + 1;
+		range->start = found->range.first;
+		range->length =
+		        found->range.last == INT64_MAX ? 0 : found->range.last - found->range.first + 1;
 		range->pid = found->kind == LOCK_OF_FILE ? -1 : pid_number(task, found->pid);
 	}
 	return 0;

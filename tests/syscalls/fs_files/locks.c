@@ -1,5 +1,7 @@
 /* Locks, leases, and the signals that files send. */
 #include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <sys/file.h>
 
 #include "tests/syscalls/fs_files/files.h"
@@ -45,6 +47,63 @@ TEST(ranges_split_and_merge)
 	FAILS(lock(fd, F_SETLK, F_RDLCK, 5, -6), EINVAL);
 	FAILS(lock(fd, F_SETLK, F_RDLCK, INT64_MAX, 2), EOVERFLOW);
 	FAILS(lock(OK(open("file", O_RDONLY)), F_SETLK, F_WRLCK, 0, 1), EBADF);
+}
+
+#define MODEL_OWNERS 4
+#define MODEL_BYTES 48
+
+/* The type of each owner's lock on each byte. */
+static short model[MODEL_OWNERS][MODEL_BYTES + 1];
+
+static bool model_conflicts(int owner, short type, int start, int end)
+{
+	for (int other = 0; other < MODEL_OWNERS; other++)
+		for (int at = start; other != owner && type != F_UNLCK && at < end; at++)
+			if (model[other][at] == F_WRLCK || (model[other][at] == F_RDLCK && type == F_WRLCK))
+				return true;
+	return false;
+}
+
+/* Whether another owner has exactly this lock, joined with all that it touches. */
+static bool model_holds(int owner, const struct flock *found)
+{
+	for (int other = 0; other < MODEL_OWNERS; other++) {
+		off_t end = found->l_start;
+		while (model[other][end] == found->l_type)
+			end++;
+		if (other != owner && end == found->l_start + found->l_len &&
+		    (found->l_start == 0 || model[other][found->l_start - 1] != found->l_type))
+			return true;
+	}
+	return false;
+}
+
+TEST(random_ranges_follow_a_model)
+{
+	int fds[MODEL_OWNERS];
+	for (int owner = 0; owner < MODEL_OWNERS; owner++) {
+		fds[owner] = file_with("file", "");
+		for (int at = 0; at <= MODEL_BYTES; at++)
+			model[owner][at] = F_UNLCK;
+	}
+	srandom(1);
+	for (int step = 0; step < 5000; step++) {
+		const int owner = random() % MODEL_OWNERS;
+		const short type = (short[]){F_RDLCK, F_WRLCK, F_UNLCK}[random() % 3];
+		const int length = 1 + random() % (step % 4 ? 3 : MODEL_BYTES / 2);
+		const int start = random() % (MODEL_BYTES - length + 1);
+		if (model_conflicts(owner, type, start, start + length)) {
+			struct flock found = {.l_type = type, .l_start = start, .l_len = length};
+			OK(fcntl(fds[owner], F_OFD_GETLK, &found));
+			assert_true(found.l_type != F_UNLCK && model_holds(owner, &found));
+			assert_true(found.l_start < start + length && start < found.l_start + found.l_len);
+			FAILS(lock(fds[owner], F_OFD_SETLK, type, start, length), EAGAIN);
+			continue;
+		}
+		OK(lock(fds[owner], F_OFD_SETLK, type, start, length));
+		for (int at = start; at < start + length; at++)
+			model[owner][at] = type;
+	}
 }
 
 TEST(any_close_drops_a_process_lock_but_not_a_file_lock)
