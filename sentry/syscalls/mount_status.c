@@ -148,6 +148,7 @@ long sys_listmount(struct task *task, guest_addr request_addr, guest_addr ids_ad
 	if (request.mount_id != LX_LSMT_ROOT)
 		TRY(mount_find(task, request.mount_id, &top));
 
+	mount_mark_visible(task->namespaces->mount, &top);
 	uint64_t count = 0, id = request.parameter;
 	while (count < capacity) {
 		struct mount *mount =
@@ -155,8 +156,7 @@ long sys_listmount(struct task *task, guest_addr request_addr, guest_addr ids_ad
 		if (!mount)
 			break;
 		id = mount_unique_id(mount);
-		const struct path root = mount_root_path(mount);
-		if (id != request.mount_id && path_is_below(&root, &top))
+		if (id != request.mount_id && mount->is_listed)
 			TRY(copy_out(task, GUEST_OFFSET(ids_addr, count++ * sizeof id), &id, sizeof id));
 	}
 	return count;

@@ -166,6 +166,9 @@ static int truncate_apply(struct task *task, const struct path *path, struct fil
 		if (size > inode->attributes.size)
 			return file_size_check_limit(task, size);
 	}
+	/* With no file open for writing, the mount may have become read-only during the wait for a lease. */
+	if (!file && mount_is_read_only(path->mount))
+		return path_refuse_write(path, NULL);
 	struct attribute_change change = {.mask = ATTRIBUTE_SIZE, .size = size, .file = file};
 	change_drop_privileges(task, inode, &change);
 	return change_apply(path, &change);

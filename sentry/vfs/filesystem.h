@@ -42,6 +42,7 @@ struct filesystem {
 	struct dentry *root_dentry;
 	struct user_namespace *owner; /* of the workload that mounted it; NULL for the initial one */
 	uint32_t writers;
+	LIST_HEAD(, notify_mark) marks; /* on all its inodes, for an unmount */
 	LIST_ENTRY(filesystem) link;
 };
 

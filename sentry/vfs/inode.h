@@ -198,3 +198,8 @@ MUST_CHECK int inode_permission_by_mode(const struct inode *inode, const struct 
 /* For exec: keeps writers out. Fails with -ETXTBSY if there is one. */
 MUST_CHECK int inode_deny_writers(struct inode *inode);
 void inode_allow_writers(struct inode *inode);
+
+static inline bool timespec_is_before(struct lx_timespec a, struct lx_timespec b)
+{
+	return a.seconds != b.seconds ? a.seconds < b.seconds : a.nanoseconds < b.nanoseconds;
+}

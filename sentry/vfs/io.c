@@ -165,6 +165,27 @@ int io_get_all(struct io *io, void *to, size_t length)
 	return 0;
 }
 
+long io_in_pieces(struct io *io, int64_t offset, size_t piece_bytes,
+                  long (*move)(void *context, struct io *io, int64_t offset, size_t length), void *context)
+{
+	long total = 0;
+	while (io->remaining) {
+		const size_t length = MIN(io->remaining, piece_bytes);
+		const long count = move(context, io, offset + total, length);
+		if (count < 0)
+			return total ? total : count;
+		total += count;
+		if ((size_t)count < length)
+			break;
+	}
+	return total;
+}
+
+struct host_end {
+	int fd;
+	bool appends;
+};
+
 static uint8_t *bounce_buffer(void)
 {
 	if (!kernel.vfs.bounce_buffer)
@@ -172,17 +193,19 @@ static uint8_t *bounce_buffer(void)
 	return kernel.vfs.bounce_buffer;
 }
 
-static long piece_read_host(struct io *io, int host_fd, int64_t offset, size_t length)
+static long piece_read_host(void *context, struct io *io, int64_t offset, size_t length)
 {
+	const struct host_end *end = context;
 	uint8_t *buffer = io->kernel_buffer ? io->kernel_buffer : bounce_buffer();
 	if (!buffer)
 		return -ENOMEM;
-	const long count = TRY(host_call(SYS_pread64, host_fd, buffer, length, offset));
+	const long count = TRY(host_call(SYS_pread64, end->fd, buffer, length, offset));
 	return io->kernel_buffer ? (long)io_skip(io, count) : io_put(io, buffer, count);
 }
 
-static long piece_write_host(struct io *io, int host_fd, int64_t offset, size_t length, bool append)
+static long piece_write_host(void *context, struct io *io, int64_t offset, size_t length)
 {
+	const struct host_end *end = context;
 	uint8_t *buffer = io->kernel_buffer ? io->kernel_buffer : bounce_buffer();
 	if (!buffer)
 		return -ENOMEM;
@@ -191,38 +214,20 @@ static long piece_write_host(struct io *io, int host_fd, int64_t offset, size_t 
 		length = TRY(io_get(&ahead, buffer, length));
 	}
 	const struct iovec vector = {buffer, length};
-	const long count = TRY(append ? host_call(SYS_pwritev2, host_fd, &vector, 1, offset, 0, LX_RWF_APPEND)
-	                              : host_call(SYS_pwrite64, host_fd, buffer, length, offset));
+	const long count =
+	        TRY(end->appends ? host_call(SYS_pwritev2, end->fd, &vector, 1, offset, 0, LX_RWF_APPEND)
+	                         : host_call(SYS_pwrite64, end->fd, buffer, length, offset));
 	return io_skip(io, count);
 }
 
 long io_read_host(struct io *io, int host_fd, int64_t offset)
 {
-	long total = 0;
-	while (io->remaining) {
-		const size_t length = MIN(io->remaining, BOUNCE_BUFFER_BYTES);
-		const long count = piece_read_host(io, host_fd, offset + total, length);
-		if (count < 0)
-			return total ? total : count;
-		total += count;
-		if ((size_t)count < length)
-			break;
-	}
-	return total;
+	return io_in_pieces(io, offset, BOUNCE_BUFFER_BYTES, piece_read_host,
+	                    &(struct host_end){.fd = host_fd});
 }
 
 long io_write_host(struct io *io, int host_fd, int64_t offset, bool may_append)
 {
-	const bool append = may_append && (io->flags & IO_APPEND);
-	long total = 0;
-	while (io->remaining) {
-		const size_t length = MIN(io->remaining, BOUNCE_BUFFER_BYTES);
-		const long count = piece_write_host(io, host_fd, offset + total, length, append);
-		if (count < 0)
-			return total ? total : count;
-		total += count;
-		if ((size_t)count < length)
-			break;
-	}
-	return total;
+	struct host_end end = {.fd = host_fd, .appends = may_append && (io->flags & IO_APPEND)};
+	return io_in_pieces(io, offset, BOUNCE_BUFFER_BYTES, piece_write_host, &end);
 }

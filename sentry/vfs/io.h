@@ -1,6 +1,7 @@
 /*
  * A cursor over the bytes of one transfer: the workload's buffers, or one of the kernel's. Addresses and
- * lengths are distrusted. Nothing here blocks. A cursor is plain data: a copy of it remembers a position.
+ * lengths are distrusted. Nothing here blocks by itself. A cursor is plain data: a copy of it remembers a
+ * position.
  */
 #pragma once
 
@@ -61,6 +62,15 @@ MUST_CHECK int io_get_all(struct io *io, void *to, size_t length);
 
 /* Advances without touching the bytes. Returns by how many. */
 size_t io_skip(struct io *io, size_t length);
+
+/*
+ * Moves all that remains from `offset` on, at most `piece_bytes` with each call of `move`, which advances the
+ * cursor and may block. Stops after a piece that falls short. Returns the count, or an error if nothing
+ * moved.
+ */
+MUST_CHECK long io_in_pieces(struct io *io, int64_t offset, size_t piece_bytes,
+                             long (*move)(void *context, struct io *io, int64_t offset, size_t length),
+                             void *context);
 
 /*
  * Moves all that remains from, or to, a regular host file at `offset`, and stops early at its end. Returns

@@ -9,6 +9,15 @@
 /* Linux's fs.mount-max, for each namespace. */
 #define MOUNT_MAX_COUNT 100000
 
+/* What an unmount has found out about a mount. */
+enum mount_fate {
+	FATE_NONE,
+	FATE_DOOMED,      /* it is in the tree that goes */
+	FATE_SURVEYED,    /* the same, and its counterparts have been listed */
+	FATE_COUNTERPART, /* it goes too, unless something in it must stay */
+	FATE_HELD,        /* a counterpart in which something must */
+};
+
 struct mount {
 	uint32_t references; /* being attached holds one */
 	uint32_t id;
@@ -38,6 +47,8 @@ struct mount {
 	struct mount *next_doomed;
 	struct mount *next_receiver;
 	struct mount *received;
+	struct mount *next_counterpart;
+	enum mount_fate fate;
 	bool is_receiver;
 	bool is_listed;
 	size_t listed_at; /* where its path lies in the table that is being printed */
@@ -116,6 +127,8 @@ bool mount_is_read_only(const struct mount *mount);
 /* Whether exec honours set-id bits there. */
 bool mount_allows_set_id(const struct task *task, const struct mount *mount);
 
+/* Sets `is_listed` of each mount to whether its root lies at or below `root`, in one pass. */
+void mount_mark_visible(struct mount_namespace *namespace, const struct path *root);
 /* The text of /proc/PID/mounts and /proc/PID/mountinfo: what lies at or below `root`. */
 void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root);
 void mount_print_mountinfo(struct text *out, struct mount_namespace *namespace, const struct path *root);

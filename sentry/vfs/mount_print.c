@@ -30,6 +30,13 @@ static bool is_visible(const struct mount *mount, const struct path *root)
 	       dentry_is_below(mount->mountpoint, base_of(parent, root).dentry);
 }
 
+void mount_mark_visible(struct mount_namespace *namespace, const struct path *root)
+{
+	struct mount *mount;
+	MOUNT_FOR_EACH(mount, namespace->root)
+	mount->is_listed = is_visible(mount, root);
+}
+
 /* The parent's path is in the table already. Climbing each time would cost a stack its height squared. */
 static void print_path(struct text *out, struct mount *mount, const struct path *root)
 {
@@ -127,11 +134,10 @@ static void print_table(struct text *out, struct mount_namespace *namespace, con
                         void (*print_line)(struct text *out, struct mount *mount, const struct path *root))
 {
 	struct mount *top = namespace->root;
-	for (struct mount *mount = top; mount && !out->failed; mount = mount_next(mount, top)) {
-		mount->is_listed = is_visible(mount, root);
+	mount_mark_visible(namespace, root);
+	for (struct mount *mount = top; mount && !out->failed; mount = mount_next(mount, top))
 		if (mount->is_listed)
 			print_line(out, mount, root);
-	}
 }
 
 void mount_print_mounts(struct text *out, struct mount_namespace *namespace, const struct path *root)

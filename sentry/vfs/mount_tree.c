@@ -131,7 +131,7 @@ void mount_descend(struct path *path)
 	path_assign(path, &top);
 }
 
-static struct mount *mount_first_on(const struct dentry *dentry)
+struct mount *mount_first_on(const struct dentry *dentry)
 {
 	if (!dentry->mount_count)
 		return NULL;
@@ -139,12 +139,17 @@ static struct mount *mount_first_on(const struct dentry *dentry)
 	return RB_NFIND(mountpoint_tree, &kernel.vfs.mountpoints, &key);
 }
 
+struct mount *mount_next_on(struct mount *mount)
+{
+	struct mount *next = RB_NEXT(mountpoint_tree, &kernel.vfs.mountpoints, mount);
+	return next && next->mountpoint == mount->mountpoint ? next : NULL;
+}
+
 bool mount_covers(const struct mount_namespace *namespace, const struct dentry *dentry)
 {
 	if (dentry->pinned)
 		return true;
-	for (struct mount *mount = mount_first_on(dentry); mount && mount->mountpoint == dentry;
-	     mount = RB_NEXT(mountpoint_tree, &kernel.vfs.mountpoints, mount)) {
+	for (struct mount *mount = mount_first_on(dentry); mount; mount = mount_next_on(mount)) {
 		if (mount->namespace == namespace)
 			return true;
 	}
@@ -192,26 +197,21 @@ void mount_tree_join(struct mount *top, struct mount_namespace *namespace)
 	mount_set_namespace(mount, namespace);
 }
 
-void mount_leave_namespace(struct mount *mount)
-{
-	mount_set_namespace(mount, NULL);
-	propagation_make_private(mount);
-}
-
 void mount_tree_remove(struct mount *top, bool propagate)
 {
-	/* Listed children first, and held, since propagation may reach into the tree itself. */
+	/* Listed children first, and held, so that none is freed before its turn. */
 	struct mount *doomed = NULL, *mount;
 	MOUNT_FOR_EACH(mount, top)
 	{
 		mount->next_doomed = doomed;
 		doomed = mount_ref(mount);
 	}
+	if (propagate)
+		propagation_detach(doomed);
 	while ((mount = doomed)) {
 		doomed = mount->next_doomed;
-		if (propagate && mount->parent)
-			propagation_detach(mount);
-		mount_leave_namespace(mount);
+		mount_set_namespace(mount, NULL);
+		propagation_make_private(mount);
 		if (mount->parent && (mount == top || !mount->locked)) {
 			mount_unlink(mount);
 			mount->references--;

@@ -11,6 +11,9 @@ struct peer_group {
 	LIST_HEAD(, mount) members; /* they all have the same master */
 	LIST_HEAD(, mount) slaves;
 	struct mount *model; /* scratch: the tree that a member has received */
+	/* Scratch: whether the unmounts of the survey with that number reach its members. */
+	uint64_t survey;
+	bool is_reached;
 };
 
 enum copy_flag {
@@ -32,12 +35,14 @@ struct mount *mount_before_id(struct mount_namespace *namespace, uint64_t id);
 
 /* The mount directly on `path`, or NULL. */
 struct mount *mount_child_at(const struct path *path);
+/* The mounts on a name, in all namespaces; then NULL. */
+struct mount *mount_first_on(const struct dentry *dentry);
+struct mount *mount_next_on(struct mount *mount);
 /* Takes a reference. Nothing may be mounted directly on `target`. */
 void mount_connect(struct mount *mount, const struct path *target);
 /* Drops that reference, so the caller should hold one. */
 void mount_disconnect(struct mount *mount);
 void mount_tree_join(struct mount *top, struct mount_namespace *namespace);
-void mount_leave_namespace(struct mount *mount);
 /* Takes a tree out of its namespace, and apart: only locked mounts stay on their parents. */
 void mount_tree_remove(struct mount *top, bool propagate);
 
@@ -51,6 +56,8 @@ void propagation_inherit(struct mount *copy, const struct mount *original, bool 
  * Fails with -ENOSPC past MOUNT_MAX_COUNT.
  */
 MUST_CHECK int propagation_attach(struct mount *tree, const struct path *target);
-/* Removes the counterparts of a mount that is about to be disconnected, unless they have mounts of their own.
+/*
+ * Removes the counterparts of the mounts that are about to go, which `next_doomed` chains, unless they have
+ * mounts of their own that stay.
  */
-void propagation_detach(struct mount *mount);
+void propagation_detach(struct mount *doomed);

@@ -1,6 +1,7 @@
 #include "sentry/vfs/notify.h"
 
 #include "sentry/kernel/kernel.h"
+#include "sentry/vfs/filesystem.h"
 #include "sentry/vfs/notify_mark.h"
 
 /* The top bit is left to filesystems that pass on cookies from outside. */
@@ -12,7 +13,7 @@ int notify_mark_add(struct notify_mark *mark, struct inode *inode)
 		TRY(inode->operations->observe(inode, true));
 	mark->inode = inode_ref(inode);
 	LIST_INSERT_HEAD(&inode->marks, mark, inode_link);
-	LIST_INSERT_HEAD(&kernel.notify.marks, mark, kernel_link);
+	LIST_INSERT_HEAD(&inode->filesystem->marks, mark, filesystem_link);
 	return 0;
 }
 
@@ -20,7 +21,7 @@ void notify_mark_remove(struct notify_mark *mark)
 {
 	OWNED(inode) *inode = TAKE(mark->inode);
 	LIST_REMOVE(mark, inode_link);
-	LIST_REMOVE(mark, kernel_link);
+	LIST_REMOVE(mark, filesystem_link);
 	if (LIST_EMPTY(&inode->marks) && inode->operations && inode->operations->observe)
 		IGNORE(inode->operations->observe(inode, false));
 }
@@ -50,7 +51,8 @@ static void notify_name(struct inode *directory, const char *name, uint32_t mask
 
 void notify_dentry(struct dentry *dentry, uint32_t events)
 {
-	if (LIST_EMPTY(&kernel.notify.marks))
+	if (LIST_EMPTY(&dentry->inode->marks) &&
+	    (!dentry->parent || LIST_EMPTY(&dentry->parent->inode->marks)))
 		return;
 	struct notification notification = {.mask = events | directory_bit(dentry->inode),
 	                                    .name = dentry->name,
@@ -111,11 +113,9 @@ void notify_unmounted(struct filesystem *filesystem)
 {
 	struct notify_mark *mark;
 	struct notify_mark *next;
-	LIST_FOREACH_SAFE (mark, &kernel.notify.marks, kernel_link, next)
-		if (mark->inode->filesystem == filesystem)
-			mark->deliver(mark, &(struct notification){.mask = LX_IN_UNMOUNT |
-			                                                   directory_bit(mark->inode)});
-	LIST_FOREACH_SAFE (mark, &kernel.notify.marks, kernel_link, next)
-		if (mark->inode->filesystem == filesystem)
-			mark->expire(mark);
+	LIST_FOREACH_SAFE (mark, &filesystem->marks, filesystem_link, next)
+		mark->deliver(mark,
+		              &(struct notification){.mask = LX_IN_UNMOUNT | directory_bit(mark->inode)});
+	LIST_FOREACH_SAFE (mark, &filesystem->marks, filesystem_link, next)
+		mark->expire(mark);
 }

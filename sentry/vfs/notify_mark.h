@@ -19,7 +19,7 @@ struct notify_mark {
 	void (*expire)(struct notify_mark *mark);
 	struct inode *inode; /* counted */
 	LIST_ENTRY(notify_mark) inode_link;
-	LIST_ENTRY(notify_mark) kernel_link;
+	LIST_ENTRY(notify_mark) filesystem_link;
 };
 
 MUST_CHECK int notify_mark_add(struct notify_mark *mark, struct inode *inode);

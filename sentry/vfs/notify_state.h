@@ -14,7 +14,6 @@ struct inotify_limits {
 };
 
 struct notify_state {
-	LIST_HEAD(, notify_mark) marks; /* all of them, for an unmount */
 	uint32_t last_cookie;
 	struct inotify_limits inotify_limits;
 	bool has_inotify_limits;

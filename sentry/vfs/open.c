@@ -45,14 +45,15 @@ static int open_checked(struct task *task, const struct path *path, uint32_t fla
 {
 	struct inode *inode = path_inode(path);
 	const bool truncates = (flags & LX_O_TRUNC) && S_ISREG(inode->attributes.mode);
-	TRY(lease_break(task, inode, flags));
-	if (truncates && inode->writers < 0)
-		return -ETXTBSY;
 
 	OWNED(file) *file = NULL;
 	TRY(file_new(task, path, flags, &file));
 	file->truncates = truncates;
+	/* A writer counts while it waits, so that the mount cannot become read-only meanwhile. */
 	TRY(file_hold_write(file));
+	TRY(lease_break(task, inode, flags));
+	if (truncates && inode->writers < 0)
+		return -ETXTBSY;
 	TRY(file_open_inode(task, file, flags));
 	file->silent = false;
 	event_on_file(path->dentry, NOTIFY_OPEN);

@@ -12,6 +12,11 @@ static void set_master(struct mount *mount, struct peer_group *master)
 		LIST_INSERT_HEAD(&master->slaves, mount, slave_link);
 }
 
+static struct peer_group *group_master(const struct peer_group *group)
+{
+	return LIST_FIRST(&group->members)->master;
+}
+
 static void group_join(struct mount *mount, struct peer_group *group)
 {
 	mount->peers = group;
@@ -125,7 +130,7 @@ static int receiver_copy(struct mount *receiver, const struct mount_namespace *o
 	const bool as_slave = !group || !group->model;
 	if (as_slave) {
 		for (group = receiver->master; !group->model;)
-			group = LIST_FIRST(&group->members)->master;
+			group = group_master(group);
 	}
 	const bool locks = receiver->namespace->namespace.owner != origin->namespace.owner;
 	const uint32_t flags = COPY_RECURSIVE | (as_slave ? COPY_AS_SLAVE : 0) | (locks ? COPY_LOCKED : 0);
@@ -191,37 +196,88 @@ int propagation_attach(struct mount *tree, const struct path *target)
 	return result;
 }
 
-/* Locked mounts go only along with their parents, or what they hide would show. */
-static void counterpart_detach(struct mount *counterpart, const struct mount *removed)
+/* A group is reached if its master is. The answer is noted all the way up, so no chain is climbed twice. */
+static bool group_is_reached(struct peer_group *group, uint64_t survey)
 {
-	if (counterpart->locked && removed->locked)
-		return;
+	const struct peer_group *known = group;
+	while (known && known->survey != survey)
+		known = group_master(known);
+	const bool is_reached = known && known->is_reached;
+	for (; group != known; group = group_master(group)) {
+		group->survey = survey;
+		group->is_reached = is_reached;
+	}
+	return is_reached;
+}
+
+/*
+ * Lists the counterparts of all doomed mounts on one name that are locked, or of those that are not. Asking
+ * each doomed mount's peers in turn would cost a stack its height squared.
+ */
+static void counterparts_list(const struct dentry *name, bool of_locked, struct mount **counterparts)
+{
+	const uint64_t survey = ++kernel.vfs.last_mount_survey;
+	for (struct mount *mount = mount_first_on(name); mount; mount = mount_next_on(mount)) {
+		if (mount->fate != FATE_DOOMED || mount->locked != of_locked || !mount->parent->peers)
+			continue;
+		mount->fate = FATE_SURVEYED;
+		mount->parent->peers->survey = survey;
+		mount->parent->peers->is_reached = true;
+	}
+	for (struct mount *mount = mount_first_on(name); mount; mount = mount_next_on(mount)) {
+		/* Locked mounts go only along with their parents, or what they hide would show. */
+		if (mount->fate != FATE_NONE || (of_locked && mount->locked))
+			continue;
+		const struct mount *parent = mount->parent;
+		if (!group_is_reached(parent->peers ? parent->peers : parent->master, survey))
+			continue;
+		mount->fate = FATE_COUNTERPART;
+		mount->next_counterpart = *counterparts;
+		*counterparts = mount_ref(mount);
+	}
+}
+
+/* The first mount in the counterpart that keeps it in place, or NULL. */
+static struct mount *counterpart_find_holder(struct mount *counterpart)
+{
 	struct mount *mount;
 	MOUNT_FOR_EACH(mount, counterpart)
 	{
-		if (mount != counterpart && !mount->locked)
-			return;
+		if (mount->fate == FATE_HELD || (mount->fate != FATE_COUNTERPART && !mount->locked))
+			break;
 	}
-	MOUNT_FOR_EACH(mount, counterpart)
-	mount_leave_namespace(mount);
-	mount_disconnect(counterpart);
+	return mount;
 }
 
-void propagation_detach(struct mount *mount)
+static void counterpart_detach(struct mount *counterpart)
 {
-	struct mount *origin = mount->parent;
-	if (!origin->peers)
-		return;
-	receivers_list(origin);
-	/* A receiver may itself be among the mounts that go. */
-	for (struct mount *receiver = origin; receiver; receiver = receiver->next_receiver)
-		mount_ref(receiver);
+	struct mount *holder = counterpart_find_holder(counterpart);
+	if (!holder)
+		mount_tree_remove(counterpart, false);
+	for (struct mount *mount = holder; mount && mount != counterpart->parent; mount = mount->parent)
+		if (mount->fate == FATE_COUNTERPART)
+			mount->fate = FATE_HELD;
+}
 
-	for (struct mount *next = origin; next;) {
-		OWNED(mount) *receiver = next;
-		next = receiver_unlist(receiver);
-		struct mount *counterpart = mount_child_at(&(struct path){receiver, mount->mountpoint});
-		if (counterpart && counterpart != mount)
-			counterpart_detach(counterpart, mount);
+void propagation_detach(struct mount *doomed)
+{
+	struct mount *counterparts = NULL, *mount;
+	for (mount = doomed; mount; mount = mount->next_doomed)
+		mount->fate = FATE_DOOMED;
+	for (mount = doomed; mount; mount = mount->next_doomed)
+		if (mount->fate == FATE_DOOMED && mount->parent && mount->parent->peers)
+			counterparts_list(mount->mountpoint, mount->locked, &counterparts);
+
+	/* One that has no namespace has gone along with another. */
+	for (mount = counterparts; mount; mount = mount->next_counterpart)
+		if (mount->namespace)
+			counterpart_detach(mount);
+
+	while ((mount = counterparts)) {
+		counterparts = mount->next_counterpart;
+		mount->fate = FATE_NONE;
+		mount_unref(mount);
 	}
+	for (mount = doomed; mount; mount = mount->next_doomed)
+		mount->fate = FATE_NONE;
 }

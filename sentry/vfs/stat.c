@@ -105,11 +105,6 @@ int path_read_link(const struct path *path, struct text *target)
 	return text_status(target);
 }
 
-static bool time_is_after(struct lx_timespec a, struct lx_timespec b)
-{
-	return a.seconds != b.seconds ? a.seconds > b.seconds : a.nanoseconds > b.nanoseconds;
-}
-
 void path_accessed(const struct path *path)
 {
 	struct inode *inode = path_inode(path);
@@ -120,8 +115,9 @@ void path_accessed(const struct path *path)
 		return;
 
 	const struct lx_timespec now = timespec_from_ns(realtime_now_ns());
-	if ((flags & LX_MS_RELATIME) && time_is_after(attributes->access_time, attributes->modify_time) &&
-	    time_is_after(attributes->access_time, attributes->change_time) &&
+	if ((flags & LX_MS_RELATIME) &&
+	    timespec_is_before(attributes->modify_time, attributes->access_time) &&
+	    timespec_is_before(attributes->change_time, attributes->access_time) &&
 	    attributes->access_time.seconds > now.seconds - RELATIME_SECONDS)
 		return;
 	attributes->access_time = now;

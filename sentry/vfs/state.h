@@ -40,6 +40,7 @@ struct vfs_state {
 	uint32_t last_device_minor;
 	uint32_t last_mount_id;
 	uint32_t last_peer_group_id;
+	uint64_t last_mount_survey;
 	uint64_t file_count;
 
 	/* What waits to be released, so that releases never nest. */

@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+#include "base/fiber.h"
 #include "base/memory.h"
 #include "sentry/kernel/task.h"
+#include "sentry/kernel/wait.h"
 #include "sentry/vfs/attributes.h"
 #include "sentry/vfs/fd_table.h"
 #include "sentry/vfs/mount.h"
 
 #define WALK_SCOPED (LX_RESOLVE_BENEATH | LX_RESOLVE_IN_ROOT)
+#define ASCENTS_PER_TURN 8
 
 uint32_t walk_flags_of_at(uint32_t at_flags)
 {
@@ -49,6 +52,14 @@ static int walk_move_through_mounts(struct walk *walk, const struct path *to)
 
 static int walk_ascend(struct walk *walk)
 {
+	/* Each may cost the tree's depth, or the height of a stack of mounts, and one walk can have 50,000.
+	 */
+	if (++walk->ascents % ASCENTS_PER_TURN == 0) {
+		fiber_yield();
+		if (task_is_killed(walk->task))
+			return -EINTR;
+	}
+
 	struct path up = walk->at;
 	while (!path_equal(&up, &walk->root) && up.dentry == up.mount->root && up.mount->parent)
 		up = (struct path){up.mount->parent, up.mount->mountpoint};

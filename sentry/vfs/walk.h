@@ -21,6 +21,7 @@ struct walk {
 	const char *rest; /* what follows `name` */
 	char *spliced;    /* holds `rest` once a symlink's target has been put in front of it */
 	uint32_t symlinks_followed;
+	uint32_t ascents;
 	enum name_kind kind;
 	bool has_trailing_slash;
 	char name[LX_NAME_MAX + 1];

@@ -7,7 +7,7 @@ foreach(function malloc calloc realloc memory_charge host_syscall)
   target_link_options(fault_injector INTERFACE -Wl,--wrap=${function})
 endforeach()
 
-add_custom_target(fault-programs DEPENDS programs fault_sweep fault_exhaustion fault_churn fault_journal)
+add_custom_target(fault-programs DEPENDS programs refuse_namespaces fault_sweep fault_exhaustion fault_churn fault_journal)
 foreach(program sentry sentry-kernel sentry-gofer sentry-net-gofer)
   foreach(property SOURCES SOURCE_DIR LINK_LIBRARIES LINK_OPTIONS)
     get_target_property(${property} ${program} ${property})

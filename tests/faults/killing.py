@@ -27,8 +27,12 @@ class KillingTest(faults_support.FaultTest):
                 continue
         self.fail(f"there is no {name}")
 
+    def journal_read(self, options):
+        """From the host's folder, or from the stage on the host."""
+        return self.output(*options, "cat", "journal") if "--stage" in options else (self.work / "journal").read_text()
+
     def kill_once(self, name, chance, options):
-        journal = self.write("journal", "")
+        self.write("journal", "")
         process = self.start(*options, *self.workload("fault_journal"), stdin=subprocess.PIPE)
         # Half of the kills fall in start-up. The sleep only spreads them: any moment must do.
         acknowledged = "".join(self.read_line(process.stdout) for _ in range(chance.choice([0, chance.randint(1, 8)])))
@@ -47,7 +51,7 @@ class KillingTest(faults_support.FaultTest):
         self.assert_nothing_left(patient=name == LAUNCHER)
         self.assertEqual(cgroups, pathlib.Path("/proc/self/cgroup").read_text())
         self.assertNotIn(str(self.top), pathlib.Path("/proc/self/mountinfo").read_text())
-        self.assertTrue(journal.read_text().startswith(acknowledged + rest))
+        self.assertTrue(self.journal_read(options).startswith(acknowledged + rest))
         self.assertNotRegex(complaints, "internal error|Sanitizer|killed by signal (?!9)")
         expected = {LAUNCHER: [-signal.SIGKILL], "sentry-stub": [0, KILLED, support.OWN_FAILURE]}
         self.assertIn(process.returncode, expected.get(name, [support.OWN_FAILURE]), complaints)

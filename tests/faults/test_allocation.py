@@ -24,6 +24,12 @@ class Running(faults_support.InjectingTest):
     def test_an_overlay(self):
         self.sweep_all("sentry-kernel", "overlay", FILE_SCENARIOS)
 
+    def test_a_stage(self):
+        self.sweep_all("sentry-kernel", "staged", FILE_SCENARIOS)
+
+    def test_counted_writes(self):
+        self.sweep_all("sentry-kernel", "counted", ("files", "mappings"))
+
     def test_the_gofer(self):
         self.sweep_all("sentry-gofer", "shared", FILE_SCENARIOS)
 

@@ -1,4 +1,6 @@
 """A workload takes all there is of one thing. It gets Linux's errno, and the sandbox carries on."""
+import os
+import shutil
 import subprocess
 
 import faults_support
@@ -9,7 +11,7 @@ MIB_IN_KIB = 1024
 OVERHEAD_MIB = 12
 
 
-class Exhaustion(faults_support.FaultTest):
+class ExhaustingTest(faults_support.FaultTest):
     def exhaust(self, names, *options, memory_mib=64, **overrides):
         *share, program = self.workload("fault_exhaustion")
         for name in names:
@@ -26,6 +28,8 @@ class Exhaustion(faults_support.FaultTest):
                     self.assertLess(peak_kib, (memory_mib + OVERHEAD_MIB) * MIB_IN_KIB)
                 self.assert_nothing_left()
 
+
+class Exhaustion(ExhaustingTest):
     def test_tasks(self):
         self.exhaust(["processes", "threads", "semaphore_waiters"], memory_mib=256)
 
@@ -47,7 +51,22 @@ class Exhaustion(faults_support.FaultTest):
         self.exhaust(["missing_names"], memory_mib=16)
 
     def test_mounts(self):
-        self.exhaust(["stacked_mounts"], memory_mib=128)
+        self.exhaust(["stacked_mounts", "watched_filesystems"], memory_mib=128)
+
+    def test_locks(self):
+        self.exhaust(["locks_of_one_owner", "locks_of_many_owners"], memory_mib=32)
+
+    def test_depth_in_a_shared_folder(self):
+        self.exhaust(["path_depth"], "--env", f"TMPDIR={self.work}")
+
+    def test_depth_where_the_gofer_cannot_mount(self):
+        """It then climbs back to the root for every request."""
+        program = shutil.copy(faults_support.built("fault_exhaustion"), self.work)
+        wrapper = shutil.copy(support.Settings.build / "tests/e2e/refuse_namespaces", self.outside)
+        self.work.chmod(0o777)
+        user = dict(user=support.NOBODY, group=support.NOBODY, extra_groups=[]) if os.geteuid() == 0 else {}
+        result = self.host([wrapper, *self.command_line("--env", f"TMPDIR={self.work}", program, "path_depth")], **user)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 
     def test_shared_files(self):
         self.exhaust(["watches"], "--env", f"TMPDIR={self.work}",

@@ -19,3 +19,8 @@ class Killed(killing.KillingTest):
 
     def test_the_file_gofer(self):
         self.kill_often("sentry-gofer", self.seeds)
+
+    def test_each_under_a_stage(self):
+        for name in (killing.LAUNCHER, "sentry-warden", "sentry-kernel", "sentry-gofer"):
+            for seed in self.seeds[::3]:
+                self.kill_often(name, [seed], "--stage", f"{name}-{seed}")

@@ -8,6 +8,7 @@
 #include "sentry/kernel/task.h"
 #include "sentry/tty/internal.h"
 #include "sentry/vfs/file.h"
+#include "sentry/vfs/options.h"
 
 /* Inode numbers, and positions in the folder: ptmx, then the terminals. */
 #define ROOT_INODE 1
@@ -62,20 +63,6 @@ static void format_name(char name[NAME_BYTES], uint32_t number)
 	IGNORE(snprintf(name, NAME_BYTES, "%u", number));
 }
 
-/* Reads all of `digits`. */
-static int parse_number(struct bytes digits, uint32_t base, uint32_t *out)
-{
-	uint32_t value = 0;
-	for (size_t i = 0; i < digits.length; i++) {
-		const uint32_t digit = digits.data[i] - '0';
-		if (digit >= base || multiply_overflows(value, base, &value) ||
-		    add_overflows(value, digit, &value))
-			return -EINVAL;
-	}
-	*out = value;
-	return digits.length > 0 ? 0 : -EINVAL;
-}
-
 static int node_lookup(struct inode *directory, struct lookup *lookup, struct inode **out)
 {
 	struct devpts *devpts = devpts_of(directory->filesystem);
@@ -84,7 +71,7 @@ static int node_lookup(struct inode *directory, struct lookup *lookup, struct in
 		return 0;
 	}
 	uint32_t number;
-	if (parse_number(bytes_of_string(lookup->name), 10, &number) < 0 ||
+	if (option_value_parse(bytes_of_string(lookup->name), 10, &number) < 0 ||
 	    (lookup->name[0] == '0' && lookup->name[1]))
 		return -ENOENT;
 	struct node *node = node_find(devpts, number);
@@ -204,44 +191,31 @@ void devpts_remove(struct filesystem *filesystem, uint32_t number)
 	node_drop_name(node_find(devpts_of(filesystem), number));
 }
 
-static bool take_prefix(struct bytes *option, const char *prefix)
-{
-	const size_t length = strlen(prefix);
-	if (option->length < length || memcmp(option->data, prefix, length) != 0)
-		return false;
-	*option = (struct bytes){option->data + length, option->length - length};
-	return true;
-}
-
 static int parse_option(const struct cred *cred, struct bytes option, struct devpts_options *options)
 {
 	uint32_t id;
-	if (take_prefix(&option, "mode="))
-		return parse_number(option, 8, &options->mode);
-	if (take_prefix(&option, "ptmxmode="))
-		return parse_number(option, 8, &options->ptmx_mode);
-	if (take_prefix(&option, "max="))
-		return parse_number(option, 10, &options->max_terminals);
-	if (take_prefix(&option, "uid=")) {
-		TRY(parse_number(option, 10, &id));
+	if (option_take(&option, "mode="))
+		return option_value_parse(option, 8, &options->mode);
+	if (option_take(&option, "ptmxmode="))
+		return option_value_parse(option, 8, &options->ptmx_mode);
+	if (option_take(&option, "max="))
+		return option_value_parse(option, 10, &options->max_terminals);
+	if (option_take(&option, "uid=")) {
+		TRY(option_value_parse(option, 10, &id));
 		return cred_map_user(cred, id, &options->user);
 	}
-	if (take_prefix(&option, "gid=")) {
-		TRY(parse_number(option, 10, &id));
+	if (option_take(&option, "gid=")) {
+		TRY(option_value_parse(option, 10, &id));
 		return cred_map_group(cred, id, &options->group);
 	}
-	take_prefix(&option, "newinstance");
-	return option.length == 0 ? 0 : -EINVAL;
+	return option_is(option, "newinstance") ? 0 : -EINVAL;
 }
 
 static int parse_options(const struct cred *cred, const char *text, struct devpts_options *out)
 {
 	struct devpts_options options = {S_IRUSR | S_IWUSR, 0, ID_INVALID, ID_INVALID, DEVPTS_MAX_TERMINALS};
-	while (*text) {
-		const size_t length = strcspn(text, ",");
-		TRY(parse_option(cred, (struct bytes){(const uint8_t *)text, length}, &options));
-		text += length + (text[length] == ',');
-	}
+	for (struct bytes option; option_next(&text, &option);)
+		TRY(parse_option(cred, option, &options));
 	options.mode &= LX_S_IALLUGO;
 	options.ptmx_mode &= LX_S_IALLUGO;
 	options.max_terminals = MIN(options.max_terminals, DEVPTS_MAX_TERMINALS);

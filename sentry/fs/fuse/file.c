@@ -69,14 +69,21 @@ static long chunk_fetch(struct file *file, enum lx_fuse_opcode opcode, void *buf
 	return transfer_call(file, &message, buffer, size);
 }
 
-static long chunk_read(struct file *file, struct io *io, uint8_t *buffer, uint32_t size, int64_t offset)
+static long chunk_read(void *file, struct io *io, int64_t offset, size_t size)
 {
+	SCOPED uint8_t *buffer = memory_alloc_uninitialised(size);
+	if (!buffer)
+		return -ENOMEM;
 	const long length = TRY(chunk_fetch(file, LX_FUSE_READ, buffer, size, offset));
 	return length ? io_put(io, buffer, length) : 0;
 }
 
-static long chunk_write(struct file *file, struct io *io, uint8_t *buffer, uint32_t size, int64_t offset)
+static long chunk_write(void *context, struct io *io, int64_t offset, size_t size)
 {
+	struct file *file = context;
+	SCOPED uint8_t *buffer = memory_alloc_uninitialised(size);
+	if (!buffer)
+		return -ENOMEM;
 	struct io ahead = *io;
 	const struct lx_fuse_transfer_in arguments = {.handle = handle_of(file),
 	                                              .offset = offset,
@@ -95,27 +102,6 @@ static long chunk_write(struct file *file, struct io *io, uint8_t *buffer, uint3
 	return io_skip(io, reply.size);
 }
 
-typedef long chunk_function(struct file *file, struct io *io, uint8_t *buffer, uint32_t size, int64_t offset);
-
-static long transfer(struct file *file, struct io *io, int64_t offset, chunk_function *move,
-                     uint32_t chunk_bytes)
-{
-	SCOPED uint8_t *buffer = memory_alloc_uninitialised(MIN(io->remaining, chunk_bytes));
-	if (!buffer)
-		return -ENOMEM;
-	long total = 0;
-	while (io->remaining) {
-		const uint32_t size = MIN(io->remaining, chunk_bytes);
-		const long moved = move(file, io, buffer, size, add_saturating(offset, total));
-		if (moved < 0)
-			return total ? total : moved;
-		total += moved;
-		if (moved < size)
-			break;
-	}
-	return total;
-}
-
 static long regular_read(struct file *file, struct io *io, int64_t offset)
 {
 	const struct fuse_file *state = file->data;
@@ -124,12 +110,12 @@ static long regular_read(struct file *file, struct io *io, int64_t offset)
 		if (offset >= file->inode->attributes.size)
 			return 0;
 	}
-	return transfer(file, io, offset, chunk_read, fuse_filesystem_of(file->inode)->max_read);
+	return io_in_pieces(io, offset, fuse_filesystem_of(file->inode)->max_read, chunk_read, file);
 }
 
 static long regular_write(struct file *file, struct io *io, int64_t offset)
 {
-	return transfer(file, io, offset, chunk_write, fuse_node_of(file->inode)->connection->max_write);
+	return io_in_pieces(io, offset, fuse_node_of(file->inode)->connection->max_write, chunk_write, file);
 }
 
 static int snapshot_fill(struct file *file, const struct memory_object *snapshot, int64_t size)

@@ -1,6 +1,4 @@
 /* Mounting a FUSE filesystem. The options are the workload's text. */
-#include <string.h>
-
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/fuse/device.h"
@@ -8,6 +6,7 @@
 #include "sentry/fs/fuse/node.h"
 #include "sentry/kernel/task.h"
 #include "sentry/vfs/fd_table.h"
+#include "sentry/vfs/options.h"
 
 #define MIN_READ_BYTES 4096
 #define OCTAL 8
@@ -61,39 +60,23 @@ const struct inode_operations fuse_inode_operations = {
         .list_xattrs = fuse_list_xattrs,
 };
 
-static int number_parse(const char *digits, size_t length, unsigned base, uint32_t *out)
-{
-	uint32_t value = 0;
-	for (size_t i = 0; i < length; i++) {
-		const unsigned digit = digits[i] - '0';
-		if (digit >= base || multiply_overflows(value, base, &value) ||
-		    add_overflows(value, digit, &value))
-			return -EINVAL;
-	}
-	*out = value;
-	return length == 0 && base ? -EINVAL : 0;
-}
-
-static int option_parse(const char *text, size_t length, struct options *options)
+static int option_parse(struct bytes option, struct options *options)
 {
 	for (size_t i = 0; i < OPTION_COUNT; i++) {
-		const size_t name_length = strlen(syntaxes[i].name);
-		if (length >= name_length && memcmp(text, syntaxes[i].name, name_length) == 0) {
+		const struct option_syntax *syntax = &syntaxes[i];
+		if (syntax->base ? option_take(&option, syntax->name) : option_is(option, syntax->name)) {
 			options->given[i] = true;
-			return number_parse(text + name_length, length - name_length, syntaxes[i].base,
-			                    &options->values[i]);
+			return syntax->base ? option_value_parse(option, syntax->base, &options->values[i])
+			                    : 0;
 		}
 	}
-	return length == 0 || strncmp(text, "subtype=", strlen("subtype=")) == 0 ? 0 : -EINVAL;
+	return option_take(&option, "subtype=") ? 0 : -EINVAL;
 }
 
 static int options_parse(const char *text, struct options *options)
 {
-	while (*text) {
-		const size_t length = strcspn(text, ",");
-		TRY(option_parse(text, length, options));
-		text += length + (text[length] == ',');
-	}
+	for (struct bytes option; option_next(&text, &option);)
+		TRY(option_parse(option, options));
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		if (syntaxes[i].required && !options->given[i])
 			return -EINVAL;

@@ -17,8 +17,9 @@ long counted_write_piece(struct gofer_inode *node, struct bytes data, int64_t of
 	return written <= data.length ? (long)written : -EIO;
 }
 
-static long piece_write(struct gofer_inode *node, struct io *io, int64_t offset, size_t length)
+static long piece_write(void *context, struct io *io, int64_t offset, size_t length)
 {
+	struct gofer_inode *node = context;
 	static uint8_t piece[GOFER_MAX_WRITE_BYTES];
 	struct io ahead = *io;
 	const size_t fetched = TRY(io_get(&ahead, piece, length));
@@ -32,17 +33,7 @@ static long piece_write(struct gofer_inode *node, struct io *io, int64_t offset,
 
 long counted_write(struct gofer_inode *node, struct io *io, int64_t offset)
 {
-	long total = 0;
-	while (io->remaining) {
-		const size_t length = MIN(io->remaining, GOFER_MAX_WRITE_BYTES);
-		const long count = piece_write(node, io, offset + total, length);
-		if (count < 0)
-			return total ? total : count;
-		total += count;
-		if ((size_t)count < length)
-			break;
-	}
-	return total;
+	return io_in_pieces(io, offset, GOFER_MAX_WRITE_BYTES, piece_write, node);
 }
 
 int counted_truncate(struct gofer_inode *node, int64_t size)

@@ -40,46 +40,37 @@ static long write_at_offset(struct file *file, struct io *io, int64_t offset)
 	return io_write_host(io, descriptor_of(file->inode), offset, true);
 }
 
-static long chunk_read(int fd, struct io *io)
+static long chunk_read(void *inode, struct io *io, UNUSED int64_t offset, size_t wanted)
 {
-	const long length = TRY(host_call(SYS_read, fd, chunk, MIN(io->remaining, sizeof chunk)));
+	const int fd = descriptor_of(inode);
+	const long length = TRY(host_call(SYS_read, fd, chunk, wanted));
 	const long delivered = length ? io_put(io, chunk, length) : 0;
 	if (delivered < length)
 		IGNORE(host_call(SYS_lseek, fd, MAX(delivered, 0) - length, LX_SEEK_CUR));
 	return delivered;
 }
 
-static long chunk_write(int fd, struct io *io)
+static long chunk_write(void *inode, struct io *io, UNUSED int64_t offset, size_t wanted)
 {
+	const int fd = descriptor_of(inode);
 	struct io ahead = *io;
-	const struct iovec data = {chunk, TRY(io_get(&ahead, chunk, sizeof chunk))};
+	const struct iovec data = {chunk, TRY(io_get(&ahead, chunk, wanted))};
 	const int flags = io->flags & IO_APPEND ? RWF_APPEND : 0;
 	return io_skip(io, TRY(host_call(SYS_pwritev2, fd, &data, 1, OWN_OFFSET, 0, flags)));
-}
-
-static long chunks_transfer(long (*transfer)(int fd, struct io *io), int fd, struct io *io)
-{
-	long total = 0;
-	long moved = CHUNK_BYTES;
-	while (io->remaining > 0 && moved == CHUNK_BYTES) {
-		moved = transfer(fd, io);
-		total += MAX(moved, 0);
-	}
-	return total == 0 && moved < 0 ? moved : total;
 }
 
 static long read_shared_offset(struct file *file, struct io *io, int64_t offset)
 {
 	if (io->flags & IO_POSITIONAL)
 		return read_at_offset(file, io, offset);
-	return chunks_transfer(chunk_read, descriptor_of(file->inode), io);
+	return io_in_pieces(io, 0, sizeof chunk, chunk_read, file->inode);
 }
 
 static long write_shared_offset(struct file *file, struct io *io, int64_t offset)
 {
 	if (io->flags & IO_POSITIONAL)
 		return write_at_offset(file, io, offset);
-	return chunks_transfer(chunk_write, descriptor_of(file->inode), io);
+	return io_in_pieces(io, 0, sizeof chunk, chunk_write, file->inode);
 }
 
 static int64_t seek_shared_offset(struct file *file, int64_t offset, int whence)

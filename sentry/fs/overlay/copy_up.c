@@ -1,57 +1,17 @@
 /* Giving a mirror attributes and bytes of its own, before its first change. */
-#include <string.h>
-
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/overlay/node.h"
-#include "sentry/kernel/task.h"
 
-#define COPY_BUFFER_BYTES (64 * KIB)
-
-int overlay_open_lower(struct overlay_node *node, struct file **out)
+static long bytes_store(void *content, struct io *io, int64_t offset)
 {
-	return file_new_unnamed(task_current(), node->lower, "lower", NULL, LX_O_RDONLY, NULL, out);
+	return content_write(content, io, offset);
 }
 
-static bool is_all_zeros(const uint8_t *data, size_t length)
-{
-	return data[0] == 0 && memcmp(data, data + 1, length - 1) == 0;
-}
-
-/* The first offset from `offset` on that may hold data, or `size`. */
-static int64_t lower_next_data(struct file *lower, int64_t offset, int64_t size)
-{
-	const int64_t found =
-	        lower->operations->seek ? lower->operations->seek(lower, offset, LX_SEEK_DATA) : offset;
-	return found == -ENXIO ? size : MAX(found, offset);
-}
-
-/* Long runs of zeros become holes. */
 static int copy_bytes(struct overlay_node *node, int64_t size)
 {
-	OWNED(file) *lower = NULL;
-	TRY(overlay_open_lower(node, &lower));
-	SCOPED uint8_t *buffer = memory_alloc_uninitialised(COPY_BUFFER_BYTES);
-	if (!buffer)
-		return -ENOMEM;
-
-	int64_t offset = 0;
-	while (offset < size) {
-		struct io io = io_over_kernel(task_current(), buffer,
-		                              MIN(COPY_BUFFER_BYTES, (uint64_t)(size - offset)));
-		const long length = TRY(lower->operations->read(lower, &io, offset));
-		if (length == 0)
-			break;
-		if (is_all_zeros(buffer, length)) {
-			offset = lower_next_data(lower, offset + length, size);
-			continue;
-		}
-		io = io_over_kernel(task_current(), buffer, length);
-		if (content_write(&node->upper.content, &io, offset) != length)
-			return -ENOSPC;
-		offset += length;
-	}
-	return content_resize(&node->upper.content, MIN(offset, size));
+	struct content *content = &node->upper.content;
+	return content_resize(content, TRY(layer_copy_bytes(node->lower, size, bytes_store, content)));
 }
 
 static int copy_target(struct overlay_node *node)
@@ -62,24 +22,10 @@ static int copy_target(struct overlay_node *node)
 	return node->upper.target ? 0 : -ENOSPC;
 }
 
-/* Leaves out those that cannot be read, and those that a tmpfs cannot hold. */
-static int copy_xattrs(struct overlay_node *node)
+/* Leaves out those that a tmpfs cannot hold. */
+static int xattr_store(void *xattrs, const char *name, const struct bytes *value)
 {
-	struct inode *lower = node->lower;
-	OWNED(text) names = {0};
-	xattrs_cleanup(&node->upper.xattrs);
-	if (!lower->operations->list_xattrs || lower->operations->list_xattrs(lower, &names) < 0)
-		return 0;
-
-	for (size_t offset = 0; offset < names.length; offset += strlen(names.data + offset) + 1) {
-		OWNED(text) value = {0};
-		if (lower->operations->get_xattr(lower, names.data + offset, &value) < 0)
-			continue;
-		const struct bytes bytes = {(const uint8_t *)text_string(&value), value.length};
-		if (xattrs_set(&node->upper.xattrs, names.data + offset, &bytes, 0) == -ENOSPC)
-			return -ENOSPC;
-	}
-	return 0;
+	return xattrs_set(xattrs, name, value, 0) == -ENOSPC ? -ENOSPC : 0;
 }
 
 static int copy_body(struct overlay_node *node, int64_t max_size)
@@ -87,7 +33,7 @@ static int copy_body(struct overlay_node *node, int64_t max_size)
 	const struct inode_attributes *attributes = &node->lower->attributes;
 	if (S_ISLNK(attributes->mode))
 		return copy_target(node);
-	if (!S_ISREG(attributes->mode) || max_size == 0)
+	if (!S_ISREG(attributes->mode))
 		return 0;
 	const int result = copy_bytes(node, MIN(attributes->size, max_size));
 	if (result < 0)
@@ -112,7 +58,9 @@ static void attributes_detach(struct overlay_node *node)
 static int copy_one(struct overlay_node *node, int64_t max_size)
 {
 	TRY(inode_refresh(node->lower));
-	TRY(copy_xattrs(node));
+	/* An earlier attempt may have left some. */
+	xattrs_cleanup(&node->upper.xattrs);
+	TRY(layer_copy_xattrs(node->lower, xattr_store, &node->upper.xattrs));
 	TRY(copy_body(node, max_size));
 
 	overlay_mirror_update(node);

@@ -79,7 +79,7 @@ int overlay_open(struct inode *inode, struct file *file)
 	}
 
 	struct file *lower;
-	TRY(overlay_open_lower(node, &lower));
+	TRY(layer_open(node->lower, LX_O_RDONLY, &lower));
 	overlay_mirror_update(node);
 	file->data = lower;
 	file->operations = &mirror_operations;

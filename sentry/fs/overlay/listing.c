@@ -43,7 +43,7 @@ static bool listing_add(struct directory_sink *sink, const char *name, uint64_t 
 static int listing_new(struct overlay_node *directory, struct listing **out)
 {
 	OWNED(file) *lower = NULL;
-	TRY(overlay_open_lower(directory, &lower));
+	TRY(layer_open(directory->lower, LX_O_RDONLY, &lower));
 	OWNED(listing) *listing = memory_new(struct listing);
 	if (!listing)
 		return -ENOMEM;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "sentry/fs/tmpfs/node.h"
+#include "sentry/vfs/layer.h"
 
 /* What became of a name in a lower directory. */
 struct lower_name {
@@ -60,8 +61,6 @@ int overlay_rename(const struct renaming *renaming);
 
 /* copy_up.c */
 
-/* Opens the lower inode for reading. */
-MUST_CHECK int overlay_open_lower(struct overlay_node *node, struct file **out);
 /* Readies an inode and the directories above it for a change. */
 MUST_CHECK int overlay_copy_up(struct inode *inode);
 /* The same, for a regular file that is about to be cut to `size`. */

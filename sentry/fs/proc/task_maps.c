@@ -4,10 +4,13 @@
 
 #include "abi/mman.h"
 #include "abi/proc.h"
+#include "base/fiber.h"
 #include "base/log.h"
 #include "base/math.h"
 #include "sentry/fs/proc/files.h"
+#include "sentry/kernel/pid.h"
 #include "sentry/kernel/task.h"
+#include "sentry/kernel/wait.h"
 #include "sentry/mm/copy.h"
 #include "sentry/mm/mm.h"
 
@@ -73,12 +76,34 @@ static int region_print(const struct synthetic_access *access, const struct regi
 	return 0;
 }
 
+/* `mm_id` is that of the address space in which the listing began. */
+struct region_cursor {
+	const struct task *subject;
+	uint64_t mm_id;
+	struct region_info region;
+};
+
+static struct region_cursor regions_begin(const struct synthetic_access *access)
+{
+	return (struct region_cursor){.mm_id = access->subject->mm ? mm_id(access->subject->mm) : 0};
+}
+
+/* Blocks: each name may take a long climb, so others get a turn. The listing ends if the subject exits or
+ * execs. */
+static bool region_next(const struct synthetic_access *access, struct region_cursor *cursor,
+                        const struct text *out)
+{
+	fiber_yield();
+	const struct task *subject = cursor->subject = access->node->pid->task;
+	return !out->failed && !task_is_killed(access->caller) && subject && subject->mm &&
+	       mm_id(subject->mm) == cursor->mm_id &&
+	       mm_region_after(subject->mm, cursor->region.end, &cursor->region);
+}
+
 int proc_show_maps(const struct synthetic_access *access, struct text *out)
 {
-	struct mm *mm = access->subject->mm;
-	struct region_info region = {0};
-	while (mm && mm_region_after(mm, region.end, &region))
-		TRY(region_print(access, &region, out));
+	for (struct region_cursor cursor = regions_begin(access); region_next(access, &cursor, out);)
+		TRY(region_print(access, &cursor.region, out));
 	return 0;
 }
 
@@ -148,10 +173,10 @@ static void residency_print(const struct residency *residency, bool locked, stru
 
 int proc_show_smaps(const struct synthetic_access *access, struct text *out)
 {
-	struct mm *mm = access->subject->mm;
-	struct region_info region = {0};
-	struct page_scan scan = {.thread = access->subject->thread};
-	while (mm && mm_region_after(mm, region.end, &region)) {
+	struct page_scan scan = {0};
+	for (struct region_cursor cursor = regions_begin(access); region_next(access, &cursor, out);) {
+		const struct region_info region = cursor.region;
+		scan.thread = cursor.subject->thread;
 		const uint64_t size = region.end - region.start;
 		TRY(region_print(access, &region, out));
 		size_print(out, "Size:", size);

@@ -3,79 +3,35 @@
 #include "base/memory.h"
 #include "sentry/fs/stage/node.h"
 #include "sentry/fs/stage/upper.h"
-#include "sentry/kernel/task.h"
 
-#define COPY_BUFFER_BYTES (128 * KIB)
-
-static bool is_all_zeros(const uint8_t *data, size_t length)
+static long bytes_store(void *copy, struct io *io, int64_t offset)
 {
-	return data[0] == 0 && memcmp(data, data + 1, length - 1) == 0;
+	struct file *file = copy;
+	return file->operations->write(file, io, offset);
 }
 
-static int bytes_write(struct file *to, uint8_t *buffer, size_t length, int64_t offset)
+static int bytes_copy(struct inode *lower, struct inode *copy, int64_t size)
 {
-	struct io io = io_over_kernel(task_current(), buffer, length);
-	while (io.remaining)
-		if (TRY(to->operations->write(to, &io, offset + io.done)) == 0)
-			return -ENOSPC;
-	return 0;
+	OWNED(file) *file = NULL;
+	TRY(layer_open(copy, LX_O_RDWR, &file));
+	const struct attribute_change change = {
+	        .mask = ATTRIBUTE_SIZE, .size = TRY(layer_copy_bytes(lower, size, bytes_store, file))};
+	return copy->attributes.size == change.size ? 0 : copy->operations->set_attributes(copy, &change);
 }
 
-/* Long runs of zeros become holes. */
-static int bytes_copy(struct inode *lower, struct file *to, int64_t size)
+/* Leaves out those that the upper layer cannot hold. */
+static int xattr_store(void *copy, const char *name, const struct bytes *value)
 {
-	OWNED(file) *from = NULL;
-	TRY(layer_open(lower, LX_O_RDONLY, &from));
-	SCOPED uint8_t *buffer = memory_alloc_uninitialised(MIN(COPY_BUFFER_BYTES, (uint64_t)size));
-	if (!buffer)
-		return -ENOMEM;
-
-	int64_t offset = 0;
-	while (offset < size) {
-		struct io io = io_over_kernel(task_current(), buffer,
-		                              MIN(COPY_BUFFER_BYTES, (uint64_t)(size - offset)));
-		const long length = TRY(from->operations->read(from, &io, offset));
-		if (length == 0)
-			break;
-		offset += length;
-		if (!is_all_zeros(buffer, length)) {
-			TRY(bytes_write(to, buffer, length, offset - length));
-		} else if (offset < size && from->operations->seek) {
-			const int64_t data = from->operations->seek(from, offset, LX_SEEK_DATA);
-			offset = data == -ENXIO ? size : MIN(size, MAX(data, offset));
-		}
-	}
-	if (to->inode->attributes.size == offset)
-		return 0;
-	return to->inode->operations->set_attributes(
-	        to->inode, &(struct attribute_change){.mask = ATTRIBUTE_SIZE, .size = offset});
-}
-
-/* Leaves out those that cannot be read, or that the upper layer cannot hold. */
-static void xattrs_copy(struct inode *lower, struct inode *upper)
-{
-	OWNED(text) names = {0};
-	if (!lower->operations->list_xattrs || lower->operations->list_xattrs(lower, &names) < 0)
-		return;
-	for (size_t offset = 0; offset < names.length; offset += strlen(names.data + offset) + 1) {
-		OWNED(text) value = {0};
-		if (lower->operations->get_xattr(lower, names.data + offset, &value) < 0)
-			continue;
-		const struct bytes bytes = {(const uint8_t *)text_string(&value), value.length};
-		IGNORE(upper->operations->set_xattr(upper, names.data + offset, &bytes, 0));
-	}
+	struct inode *upper = copy;
+	return upper->operations->set_xattr(upper, name, value, 0) == -ENOMEM ? -ENOMEM : 0;
 }
 
 static int copy_fill(struct inode *lower, struct inode *copy, int64_t size)
 {
 	const struct inode_attributes original = lower->attributes;
-	if (S_ISREG(original.mode)) {
-		OWNED(file) *file = NULL;
-		TRY(layer_open(copy, LX_O_RDWR, &file));
-		if (MIN(original.size, size) > 0)
-			TRY(bytes_copy(lower, file, MIN(original.size, size)));
-	}
-	xattrs_copy(lower, copy);
+	if (S_ISREG(original.mode))
+		TRY(bytes_copy(lower, copy, MIN(original.size, size)));
+	TRY(layer_copy_xattrs(lower, xattr_store, copy));
 
 	const bool lacks_mode = copy->attributes.mode != original.mode && !S_ISLNK(original.mode);
 	const struct attribute_change change = {

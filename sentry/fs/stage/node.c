@@ -72,11 +72,6 @@ void stage_numbers_release(struct stage_filesystem *stage)
 		memory_free(RB_REMOVE(kept_number_tree, &stage->kept_numbers, kept));
 }
 
-static bool time_is_before(struct lx_timespec a, struct lx_timespec b)
-{
-	return a.seconds < b.seconds || (a.seconds == b.seconds && a.nanoseconds < b.nanoseconds);
-}
-
 void stage_node_update(struct stage_node *node)
 {
 	struct inode_attributes *shown = &node->inode.attributes;
@@ -91,7 +86,7 @@ void stage_node_update(struct stage_node *node)
 	/* For a directory, 1 tells programs that its subdirectories are not counted. */
 	shown->links = MIN(shown->links, 1);
 	const struct inode_attributes *lower = &node->lower->attributes;
-	if (time_is_before(shown->change_time, lower->change_time)) {
+	if (timespec_is_before(shown->change_time, lower->change_time)) {
 		shown->change_time = lower->change_time;
 		shown->modify_time = lower->modify_time;
 	}

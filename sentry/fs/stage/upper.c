@@ -9,11 +9,6 @@
 
 #define OWN_FILE_MODE (S_IFREG | S_IRUSR | S_IWUSR)
 
-int layer_open(struct inode *inode, uint32_t flags, struct file **out)
-{
-	return file_new_unnamed(task_current(), inode, "layer", NULL, flags, NULL, out);
-}
-
 static int mode_set(struct inode *inode, uint32_t mode)
 {
 	return inode->operations->set_attributes(

@@ -6,6 +6,7 @@
 
 #include "gofer/rpc/layer.h"
 #include "sentry/vfs/file.h"
+#include "sentry/vfs/layer.h"
 
 /* A file under a reserved name. `OWNED(temporary) temporary = {0};` removes what has that name in the end. */
 struct temporary {
@@ -31,9 +32,6 @@ struct widening {
 
 void upper_widen(struct widening *widening, struct inode *directory);
 void widening_cleanup(struct widening *widening);
-
-/* Opens an inode of either layer, with no check. */
-MUST_CHECK int layer_open(struct inode *inode, uint32_t flags, struct file **out);
 
 /* A directory may hold whiteouts and reserved names, and nothing else. */
 MUST_CHECK int upper_remove(struct inode *directory, const char *name, struct inode *inode);

@@ -4,46 +4,21 @@
 
 #include "base/log.h"
 #include "base/math.h"
-#include "base/memory.h"
 #include "sentry/boot/host_facts.h"
 #include "sentry/kernel/kernel.h"
-
-/* Reads at least one digit, and moves past them all. */
-static int digits_parse(const char **text, unsigned base, uint64_t *out)
-{
-	const char *cursor = *text;
-	uint64_t value = 0;
-	for (; *cursor >= '0' && *cursor < (char)('0' + base); cursor++)
-		if (multiply_overflows(value, base, &value) || add_overflows(value, *cursor - '0', &value))
-			return -EINVAL;
-	if (cursor == *text)
-		return -EINVAL;
-	*text = cursor;
-	*out = value;
-	return 0;
-}
-
-static int number_parse(const char *text, unsigned base, uint32_t *out)
-{
-	uint64_t value;
-	TRY(digits_parse(&text, base, &value));
-	if (*text || value > UINT32_MAX)
-		return -EINVAL;
-	*out = value;
-	return 0;
-}
+#include "sentry/vfs/options.h"
 
 /* "12", "12k" or "12G", times `unit`; or "12%" of the host's memory. */
-static int amount_parse(const char *text, uint64_t unit, uint64_t *out)
+static int amount_parse(struct bytes text, uint64_t unit, uint64_t *out)
 {
 	static const char suffixes[] = "kKmMgGtTpPeE";
 	uint64_t value;
-	TRY(digits_parse(&text, 10, &value));
+	TRY(option_take_number(&text, 10, &value));
 
 	uint64_t scale = 1;
-	if (*text) {
-		const char *suffix = strchr(suffixes, *text);
-		if (text[1] || (!suffix && *text != '%'))
+	if (text.length) {
+		const char *suffix = strchr(suffixes, text.data[0]);
+		if (text.length > 1 || (!suffix && text.data[0] != '%'))
 			return -EINVAL;
 		scale = suffix ? KIB << (10 * ((suffix - suffixes) / 2)) : kernel.host->memory_bytes / 100;
 	}
@@ -54,49 +29,40 @@ static int amount_parse(const char *text, uint64_t unit, uint64_t *out)
 	return 0;
 }
 
-static int option_apply(const char *name, const char *value, const struct cred *cred,
-                        struct tmpfs_settings *settings)
+static int option_apply(struct bytes option, const struct cred *cred, struct tmpfs_settings *settings)
 {
 	uint32_t number;
-	if (strcmp(name, "size") == 0)
-		return amount_parse(value, 1, &settings->max_bytes);
-	if (strcmp(name, "nr_blocks") == 0)
-		return amount_parse(value, LX_PAGE_SIZE, &settings->max_bytes);
-	if (strcmp(name, "nr_inodes") == 0)
-		return amount_parse(value, 1, &settings->max_inodes);
-	if (strcmp(name, "mode") == 0) {
-		TRY(number_parse(value, 8, &number));
+	if (option_take(&option, "size="))
+		return amount_parse(option, 1, &settings->max_bytes);
+	if (option_take(&option, "nr_blocks="))
+		return amount_parse(option, LX_PAGE_SIZE, &settings->max_bytes);
+	if (option_take(&option, "nr_inodes="))
+		return amount_parse(option, 1, &settings->max_inodes);
+	if (option_take(&option, "mode=")) {
+		TRY(option_value_parse(option, 8, &number));
 		settings->mode = number & LX_S_IALLUGO;
 		return 0;
 	}
-	if (strcmp(name, "uid") == 0) {
-		TRY(number_parse(value, 10, &number));
+	if (option_take(&option, "uid=")) {
+		TRY(option_value_parse(option, 10, &number));
 		return cred_map_user(cred, number, &settings->user);
 	}
-	if (strcmp(name, "gid") == 0) {
-		TRY(number_parse(value, 10, &number));
+	if (option_take(&option, "gid=")) {
+		TRY(option_value_parse(option, 10, &number));
 		return cred_map_group(cred, number, &settings->group);
 	}
 	/* These ask for what always holds. */
-	if (strcmp(name, "inode64") == 0 || (strcmp(name, "huge") == 0 && strcmp(value, "never") == 0))
+	if (option_is(option, "inode64") || option_is(option, "huge=never"))
 		return 0;
-	LOG_UNSUPPORTED("the tmpfs option %s", name);
+	LOG_UNSUPPORTED("the tmpfs option %.*s", (int)option.length, option.data);
 	return -EINVAL;
 }
 
 int tmpfs_options_parse(const char *options, const struct cred *cred, struct tmpfs_settings *settings)
 {
-	SCOPED char *copy = memory_copy_string(options);
-	if (!copy)
-		return -ENOMEM;
-
 	struct tmpfs_settings parsed = *settings;
-	for (char *rest = copy; rest;) {
-		char *value = strsep(&rest, ",");
-		const char *name = strsep(&value, "=");
-		if (*name)
-			TRY(option_apply(name, value ? value : "", cred, &parsed));
-	}
+	for (struct bytes option; option_next(&options, &option);)
+		TRY(option_apply(option, cred, &parsed));
 	*settings = parsed;
 	return 0;
 }

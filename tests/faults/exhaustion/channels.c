@@ -10,7 +10,6 @@
 
 #include "tests/faults/exhaustion/exhaust.h"
 
-#define MANY_DESCRIPTORS (1 << 20)
 #define MAX_EPOLL_CHAIN 5
 
 static const char block[16 * PAGE_BYTES];

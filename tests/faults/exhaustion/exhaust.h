@@ -9,6 +9,8 @@
 #include "tests/syscalls/harness.h"
 
 #define PAGE_BYTES 4096
+/* fs.nr_open */
+#define MANY_DESCRIPTORS (1 << 20)
 /* Far above any bound that applies. */
 #define MAX_ATTEMPTS 4000000
 

@@ -1,14 +1,16 @@
-/* Watches, paths and mounts; and what takes a descriptor on the host. */
+/* Watches, locks, paths and mounts; and what takes a descriptor on the host. */
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/faults/exhaustion/exhaust.h"
@@ -17,6 +19,8 @@
 #define MAX_INOTIFY_INSTANCES 128
 #define WATCHED_FILES 2000
 #define MISSING_NAMES 40000
+#define STACK_DOUBLINGS 16
+#define NUMBER_OF_LISTMOUNT 458
 
 static const char *name_of(long number)
 {
@@ -46,6 +50,42 @@ TEST(watches)
 	expect_life_goes_on();
 }
 
+static int lock_set(int fd, int command, short type, off_t start, off_t length)
+{
+	return fcntl(fd, command, &(struct flock){.l_type = type, .l_start = start, .l_len = length});
+}
+
+/* The gaps keep them from joining. */
+TEST(locks_of_one_owner)
+{
+	const int file = OK(open("file", O_RDWR | O_CREAT, 0600));
+	const long made = EXHAUST(lock_set(file, F_SETLK, F_WRLCK, 4 * count, 3));
+	assert_int_equal(errno, ENOLCK);
+	FAILS(lock_set(file, F_SETLK, F_UNLCK, 1, 1), ENOLCK);
+	for (long i = 0; i < made; i += 2)
+		OK(lock_set(file, F_SETLK, F_UNLCK, 4 * i, 3));
+	for (long i = 0; i < made / 2; i++)
+		FAILS(lock_set(file, F_OFD_SETLK, F_RDLCK, 8 * i, 5), EAGAIN);
+	OK(close(file));
+	expect_life_goes_on();
+}
+
+static int shared_locks_add(long number)
+{
+	const int file = open("file", O_RDONLY | O_CREAT, 0600);
+	return file < 0 || flock(file, LOCK_SH) < 0 ? -1 : lock_set(file, F_OFD_SETLK, F_RDLCK, number, 0);
+}
+
+TEST(locks_of_many_owners)
+{
+	OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){MANY_DESCRIPTORS, MANY_DESCRIPTORS}));
+	assert_true(EXHAUST(shared_locks_add(count)) > 10000);
+	assert_true(errno == ENOLCK || errno == ENOMEM);
+	descriptors_close();
+	OK(lock_set(OK(open("file", O_WRONLY)), F_SETLK, F_WRLCK, 0, 0));
+	expect_life_goes_on();
+}
+
 static int folder_descend(void)
 {
 	return mkdir("deep", 0700) < 0 ? -1 : chdir("deep");
@@ -62,7 +102,7 @@ TEST(path_depth)
 		OK(chdir(".."));
 		OK(rmdir("deep"));
 		char path[PATH_MAX];
-		if (i == depth / 2)
+		if (i == 0)
 			FAILS(readlink("/proc/self/cwd", path, sizeof path), ENAMETOOLONG);
 	}
 	OK(fchdir(top));
@@ -92,20 +132,63 @@ static long lines_count(const char *path)
 	return count;
 }
 
+static long mounts_list(void)
+{
+	static uint64_t ids[2 << STACK_DOUBLINGS];
+	const struct {
+		uint32_t size, spare;
+		uint64_t top, after;
+	} request = {.size = sizeof request, .top = UINT64_MAX};
+	return OK(syscall(NUMBER_OF_LISTMOUNT, &request, ids, sizeof ids / sizeof *ids, 0));
+}
+
 /* Each bind of a shared mount onto itself doubles the stack, up to fs.mount-max. */
 TEST(stacked_mounts)
 {
-	OK(mkdir("stack", 0700));
+	OK(mkdir("outer", 0700));
 	pid_t child;
 	CHILD (child) {
 		OK(unshare(CLONE_NEWNS));
-		const long before = lines_count("/proc/self/mountinfo");
-		OK(mount("none", "stack", "tmpfs", 0, NULL));
-		OK(mount(NULL, "stack", NULL, MS_SHARED, NULL));
-		assert_int_equal(EXHAUST(mount("stack", "stack", NULL, MS_BIND, NULL)), 16);
+		const long before = mounts_list();
+		OK(mount("none", "outer", "tmpfs", 0, NULL));
+		OK(mkdir("outer/stack", 0700));
+		OK(mount("none", "outer/stack", "tmpfs", 0, NULL));
+		OK(mount(NULL, "outer/stack", NULL, MS_SHARED, NULL));
+		assert_int_equal(EXHAUST(mount("outer/stack", "outer/stack", NULL, MS_BIND, NULL)),
+		                 STACK_DOUBLINGS);
 		assert_int_equal(errno, ENOSPC);
-		assert_int_equal(lines_count("/proc/self/mountinfo"), before + (1 << 16));
-		assert_int_equal(lines_count("/proc/self/mounts"), before + (1 << 16));
+		const long total = before + 1 + (1 << STACK_DOUBLINGS);
+		assert_int_equal(lines_count("/proc/self/mountinfo"), total);
+		assert_int_equal(lines_count("/proc/self/mounts"), total);
+		assert_int_equal(mounts_list(), total);
+		OK(umount2("outer", MNT_DETACH));
+		assert_int_equal(mounts_list(), before);
+	}
+	expect_exit(child, 0);
+	expect_life_goes_on();
+}
+
+static int tmpfs_add(const char *name)
+{
+	return mkdir(name, 0700) < 0 ? -1 : mount("none", name, "tmpfs", 0, NULL);
+}
+
+/* Each unmount must look only at the watches of its own filesystem. */
+TEST(watched_filesystems)
+{
+	OK(mkdir("outer", 0700));
+	pid_t child;
+	CHILD (child) {
+		OK(unshare(CLONE_NEWNS));
+		OK(mount("none", "outer", "tmpfs", 0, NULL));
+		OK(chdir("outer"));
+		const int watcher = OK(inotify_init1(IN_NONBLOCK));
+		EXHAUST(tmpfs_add(name_of(count)) < 0
+		                ? -1
+		                : inotify_add_watch(watcher, name_of(count), IN_MODIFY));
+		assert_true(errno == ENOSPC || errno == ENOMEM);
+		OK(umount2(".", MNT_DETACH));
+		FAILS(inotify_rm_watch(watcher, 1), EINVAL);
 	}
 	expect_exit(child, 0);
 	expect_life_goes_on();

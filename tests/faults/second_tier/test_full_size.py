@@ -7,12 +7,22 @@ import support
 sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent))
 
 import test_allocation
+import test_exhaustion
 import test_kill
 import test_soak
 
 
 class Starting(test_allocation.Starting):
     stride = 1
+
+
+class Depth(test_exhaustion.ExhaustingTest):
+    def test_under_a_disk_limit_and_a_stage(self):
+        for options in (["--disk", "1g"], ["--stage", "deep"]):
+            self.exhaust(["path_depth"], *options, "--env", f"TMPDIR={self.work}")
+
+    def test_in_an_overlay(self):
+        self.exhaust(["path_depth"], "--overlay", f"{self.outside}:/place", "--env", "TMPDIR=/place")
 
 
 class Killed(test_kill.Killed):

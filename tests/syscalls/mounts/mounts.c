@@ -1,5 +1,6 @@
 /* Mounts, each test in a user namespace and a mount namespace of its own. */
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -120,6 +121,26 @@ TEST(a_bind_mount_has_flags_of_its_own)
 	FAILS(access("view/file", F_OK), ENOENT);
 }
 
+TEST(a_writer_that_waits_for_a_lease_keeps_the_mount_writable)
+{
+	enter_namespaces();
+	mount_tmpfs("point");
+	make_file("point/file", "");
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGIO);
+	OK(sigprocmask(SIG_BLOCK, &set, NULL));
+	const int reader = OK(open("point/file", O_RDONLY));
+	OK(fcntl(reader, F_SETLEASE, F_RDLCK));
+	pid_t child;
+	CHILD (child)
+		OK(open("point/file", O_WRONLY));
+	assert_int_equal(sigwaitinfo(&set, NULL), SIGIO);
+	FAILS(mount(NULL, "point", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL), EBUSY);
+	OK(fcntl(reader, F_SETLEASE, F_UNLCK));
+	expect_exit(child, 0);
+}
+
 TEST(only_a_recursive_bind_takes_inner_mounts_along)
 {
 	enter_namespaces();
@@ -176,6 +197,25 @@ TEST(mounts_propagate_to_peers_and_slaves)
 	assert_true(is_mountpoint("peer/itself"));
 	OK(umount2("master", MNT_DETACH));
 	assert_false(is_mountpoint("peer/itself"));
+}
+
+TEST(an_unmount_spares_a_counterpart_that_has_a_mount_of_its_own)
+{
+	enter_namespaces();
+	mount_tmpfs("master");
+	change_mount("master", MS_SHARED);
+	mount_bind("master", "peer", 0);
+	mount_bind("master", "slave", 0);
+	change_mount("slave", MS_SLAVE);
+	mount_tmpfs("master/outer");
+	mount_tmpfs("master/outer/kept");
+	mount_tmpfs("master/outer/lost");
+	mount_tmpfs("slave/outer/kept/own");
+
+	OK(umount2("master/outer", MNT_DETACH));
+	assert_false(is_mountpoint("peer/outer"));
+	assert_true(is_mountpoint("slave/outer/kept/own"));
+	assert_false(is_mountpoint("slave/outer/lost"));
 }
 
 TEST(a_less_privileged_namespace_cannot_undo_mounts)
