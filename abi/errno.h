@@ -1,5 +1,4 @@
-/* Results that ask for a syscall to be restarted. Only a tracer ever sees one. Handlers return them negated.
- */
+/* Results that ask for a syscall to be restarted. Only a tracer sees one. Handlers return them negated. */
 #pragma once
 
 #include <errno.h>

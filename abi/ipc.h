@@ -114,7 +114,6 @@ struct lx_shm_info {
 };
 
 #define LX_MQ_PRIO_MAX 32768
-#define LX_MQUEUE_MAGIC 0x19800202
 
 struct lx_mq_attr {
 	int64_t flags;

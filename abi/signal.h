@@ -142,6 +142,7 @@ struct lx_siginfo {
 		struct {
 			int64_t band;
 			int32_t fd;
+			int32_t padding;
 		} poll;
 		struct {
 			guest_addr address;

@@ -11,8 +11,7 @@
 
 static int epoll_fd = -1;
 
-/* By descriptor. Events name a descriptor and not a watch, since one may be removed while they are in flight.
- */
+/* By descriptor. Events do not name a watch, since one may be removed while they are in flight. */
 static struct host_watch **watches;
 static size_t watch_capacity;
 

@@ -27,6 +27,8 @@
 #define LOCK_SPINS 300
 #define TIME_SLICE_NS NS_PER_MS
 #define MAX_RUNS_PER_ROUND 256
+/* Most rounds are no longer than this, and so never read the clock. */
+#define UNTIMED_RUNS_PER_ROUND 2
 
 enum fiber_state {
 	FIBER_PARKED,
@@ -186,7 +188,7 @@ void fiber_yield(void)
 		fiber->slice_end_ns = now_ns + TIME_SLICE_NS;
 	if (now_ns < fiber->slice_end_ns)
 		return;
-	has_yielded = true;
+	kernel_give_way();
 	fiber->yield_timer.expired = yield_over;
 	timer_arm(&fiber->yield_timer, now_ns + 1);
 	while (fiber->yield_timer.armed)
@@ -252,13 +254,20 @@ static void round_due(UNUSED struct timer *timer)
 {
 }
 
-/* Fibers can wake one another without end, so a round has a bound, and then timers and stubs get a turn. */
+/*
+ * Fibers can wake one another without end, and thousands can be woken at once to a long search each. So a
+ * round has a bound, and then timers and stubs get a turn.
+ */
 void fibers_run(void)
 {
 	static struct timer next_round = {.expired = round_due};
+	int64_t end_ns = 0;
 	for (unsigned runs = 0; !TAILQ_EMPTY(&queued); runs++) {
-		if (runs == MAX_RUNS_PER_ROUND) {
-			has_yielded = true;
+		if (runs == UNTIMED_RUNS_PER_ROUND)
+			end_ns = monotonic_now_ns() + ROUND_MAX_NS;
+		if (runs == MAX_RUNS_PER_ROUND ||
+		    (runs > UNTIMED_RUNS_PER_ROUND && monotonic_now_ns() >= end_ns)) {
+			kernel_give_way();
 			timer_arm(&next_round, monotonic_now_ns());
 			return;
 		}
@@ -283,6 +292,11 @@ void kernel_leave(void)
 		pthread_mutex_lock(&turnstile);
 		pthread_mutex_unlock(&turnstile);
 	}
+}
+
+void kernel_give_way(void)
+{
+	has_yielded = true;
 }
 
 void kernel_on_leave(void (*work)(void))

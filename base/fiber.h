@@ -62,6 +62,8 @@ void kernel_enter(void);
 void kernel_leave(void);
 /* Runs them ahead of kernel_leave. */
 void fibers_run(void);
+/* For whoever puts work off: the next kernel_leave lets a thread that waits for the lock have it first. */
+void kernel_give_way(void);
 
 /* Work for the current host thread to do once it has run fibers and dropped the lock. */
 void kernel_on_leave(void (*work)(void));

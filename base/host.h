@@ -17,8 +17,7 @@
 
 long host_syscall(long number, long a, long b, long c, long d, long e, long f);
 
-/* `OWNED(host_fd) file = {host_call(...)};` closes the descriptor, if there is one, at the end of the scope.
- */
+/* `OWNED(host_fd) file = {host_call(...)};` closes the descriptor, if any, at the end of the scope. */
 struct host_fd {
 	int number; /* negative for none */
 };

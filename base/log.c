@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/host.h"
+#include "base/utf8.h"
 
 #define MESSAGE_MAX_BYTES 2048
 #define ESCAPE_BYTES 4
@@ -15,37 +16,13 @@
 void (*log_unsupported_sink)(const char *message);
 void (*log_sink)(const char *message);
 
-/* The length of the printable character that `bytes` starts with, or 0. */
-static size_t printable_length(const uint8_t *bytes, size_t available)
-{
-	const uint8_t first = bytes[0];
-	if (first < 0x80)
-		return first >= ' ' && first != 0x7f;
-	if (first < 0xc2 || first > 0xf4)
-		return 0;
-
-	const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-	if (length > available)
-		return 0;
-	uint32_t code = first & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-
-	/* Below these lie the C1 controls and the overlong forms. */
-	static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-	const bool reorders_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-	const bool is_scalar = code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-	return code >= smallest[length] && is_scalar && !reorders_text ? length : 0;
-}
-
 void log_escape(struct writer *line, struct bytes message)
 {
 	for (size_t i = 0; i < message.length;) {
-		const size_t length = printable_length(message.data + i, message.length - i);
-		if (length) {
+		uint32_t code = 0;
+		const size_t length =
+		        utf8_decode((struct bytes){message.data + i, message.length - i}, &code);
+		if (length && !character_is_control(code)) {
 			writer_bytes(line, (struct bytes){message.data + i, length});
 			i += length;
 			continue;
@@ -107,6 +84,34 @@ void log_unsupported(const char *format, ...)
 	vsnprintf(message, sizeof message, format, arguments);
 	va_end(arguments);
 	log_unsupported_sink(message);
+}
+
+/* FNV-1a */
+static uint32_t message_hash(const char *message)
+{
+	uint32_t hash = 2166136261U;
+	for (; *message; message++)
+		hash = (hash ^ (uint8_t)*message) * 16777619U;
+	return hash;
+}
+
+void log_unsupported_once(struct log_site *site, const char *format, ...)
+{
+	if (site->count == LOG_SITE_MAX_MESSAGES)
+		return;
+	char message[MESSAGE_MAX_BYTES];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof message, format, arguments);
+	va_end(arguments);
+
+	const uint32_t hash = message_hash(message);
+	for (unsigned i = 0; i < site->count; i++)
+		if (site->hashes[i] == hash)
+			return;
+	site->hashes[site->count++] = hash;
+	log_unsupported("%s%s", message,
+	                site->count == LOG_SITE_MAX_MESSAGES ? "; no more of this kind are logged" : "");
 }
 
 bool log_has_room(void)

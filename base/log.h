@@ -21,14 +21,24 @@ bool log_has_room(void);
 /* Prints the same, and exits with EXIT_OWN_FAILURE. */
 _Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Notes, once for each call site, that the workload asked for something that we lack. */
+/* The workload chooses what it asks for, so each call site tells only so many things apart. */
+#define LOG_SITE_MAX_MESSAGES 32
+
+/* What one call site has logged. All zeros is nothing. */
+struct log_site {
+	uint32_t hashes[LOG_SITE_MAX_MESSAGES];
+	unsigned count;
+};
+
+/* Notes, once for each message, that the workload asked for something that we lack. */
 #define LOG_UNSUPPORTED(...)                                                                                 \
 	do {                                                                                                 \
-		static bool logged;                                                                          \
-		if (!logged)                                                                                 \
-			log_unsupported(__VA_ARGS__);                                                        \
-		logged = true;                                                                               \
+		static struct log_site site;                                                                 \
+		log_unsupported_once(&site, __VA_ARGS__);                                                    \
 	} while (0)
+
+void log_unsupported_once(struct log_site *site, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
 
 /* Gives the message, not yet escaped, to `log_unsupported_sink`. Silent while there is none. */
 void log_unsupported(const char *format, ...) __attribute__((format(printf, 1, 2)));

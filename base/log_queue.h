@@ -9,7 +9,7 @@
 /* How soon to flush again while lines wait. */
 #define LOG_QUEUE_RETRY_MS 50
 
-/* Prints "sentry: MESSAGE" now or at a later flush. A line that finds the queue full is dropped. */
+/* Prints "sentry: MESSAGE" now or at a later flush. Lines that find the queue full are only counted. */
 void log_queue_add(const char *message);
 
 /* Writes what stderr has room for, and returns whether lines still wait. */

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/containers.h"
+#include "base/error.h"
 
 #define NS_PER_US 1000LL
 #define NS_PER_MS 1000000LL
@@ -12,12 +13,14 @@
 
 /* A deadline that never comes. */
 #define DEADLINE_NEVER INT64_MAX
+/* After this long, a round of timers or of fibers leaves the rest to the next. */
+#define ROUND_MAX_NS (4 * NS_PER_MS)
 
-/* Zero it and set `expired`, which runs under the kernel lock, must not block, and may arm or free the timer.
- */
+/* Zero it and set `expired`. That runs under the lock, must not block, and may arm or free the timer. */
 struct timer {
 	void (*expired)(struct timer *timer);
 	int64_t deadline_ns;
+	bool is_urgent; /* it expires ahead of others that are overdue; not to be changed while armed */
 	bool armed;
 	RB_ENTRY(timer) link;
 };
@@ -31,4 +34,4 @@ void timer_arm(struct timer *timer, int64_t deadline_ns);
 void timer_cancel(struct timer *timer);
 
 /* Called once, after events_init. */
-int timers_init(void);
+MUST_CHECK int timers_init(void);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/math.h"
 #include "sentry/boot/host_facts.h"
 #include "sentry/kernel/kernel.h"
@@ -111,8 +112,10 @@ static int request_apply(const struct lx_sched_attr *request, struct scheduling 
 	    request->priority > LX_REALTIME_PRIORITY_MAX ||
 	    policy_is_realtime(request->policy) != (request->priority != 0))
 		return -EINVAL;
-	if (request->flags & LX_SCHED_FLAG_UTIL_CLAMP)
+	if (request->flags & LX_SCHED_FLAG_UTIL_CLAMP) {
+		LOG_UNSUPPORTED("utilisation clamps");
 		return -EOPNOTSUPP;
+	}
 
 	wanted->policy = request->policy;
 	wanted->priority = request->priority;

@@ -12,6 +12,7 @@
 #include "sentry/boot/wire_file.h"
 #include "sentry/fs/gofer/gofer.h"
 #include "sentry/kernel/init.h"
+#include "sentry/kernel/notice.h"
 #include "sentry/signal/signal.h"
 
 /* Those whose process has yet to end. */
@@ -203,6 +204,7 @@ static struct control_message end_message(const struct attachment *attachment)
 static _Noreturn void sandbox_end(const struct attachment *attachment)
 {
 	gofer_mappings_write_back();
+	notices_flush();
 	const struct control_message end = end_message(attachment);
 	if (!control_is_failure(end.kind))
 		platform_exit(end.subject);
@@ -210,8 +212,7 @@ static _Noreturn void sandbox_end(const struct attachment *attachment)
 	platform_exit(EXIT_OWN_FAILURE);
 }
 
-/* Blocks while the socket is full, as it is if the command has stopped often and the stand-in has not read.
- */
+/* Blocks while the socket is full, as when the command has stopped often and the stand-in has not read. */
 static void end_tell(struct attachment *attachment)
 {
 	const struct control_message end = end_message(attachment);

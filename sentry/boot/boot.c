@@ -8,6 +8,7 @@
 #include "sentry/boot/request_server.h"
 #include "sentry/fs/gofer/report.h"
 #include "sentry/kernel/kernel.h"
+#include "sentry/kernel/notice.h"
 #include "sentry/rewrite/rewrite.h"
 #include "sentry/security/denied_programs.h"
 #include "sentry/security/user_namespace.h"
@@ -39,7 +40,7 @@ static void clients_accept(struct host_watch *watch, UNUSED uint32_t events)
 
 static void unsupported_print_and_report(const char *what)
 {
-	log_line("unsupported: %s", what);
+	notice_print("unsupported: %s", what);
 	report_unsupported(what);
 }
 

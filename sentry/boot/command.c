@@ -143,8 +143,7 @@ static int task_prepare(struct attachment *attachment, struct task *task)
 	return 0;
 }
 
-/* The caller's limit on file sizes is for the command, and not for the files that are written on its behalf.
- */
+/* The caller's limit on file sizes is for the command, and not for the files written on its behalf. */
 static int container_build_unlimited(struct attachment *attachment, struct task *task)
 {
 	struct lx_rlimit *limit = &task->process->attributes.limits[LX_RLIMIT_FSIZE];

@@ -46,8 +46,7 @@ enum control_kind {
 	CONTROL_STREAM_READY,      /* `subject` is a stream that has input, or has hung up */
 
 	/* And from it. */
-	CONTROL_NURSERY_PROCESS, /* `subject` is one of platform_nursery_processes; they come before the next
-	                          */
+	CONTROL_NURSERY_PROCESS, /* `subject` is one of platform_nursery_processes; before READY */
 	CONTROL_READY,           /* the command awaits its start, or else has been executed */
 	CONTROL_COMMAND_STOPPED, /* `subject` is the signal */
 	CONTROL_COMMAND_CONTINUED,

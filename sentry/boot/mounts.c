@@ -108,8 +108,7 @@ int mounts_root_new(struct attachment *attachment, struct mount_namespace **out)
 	                           out);
 }
 
-/* What `sentry run` makes on the way to a mount in the user's home or in /tmp is the user's, as on the host.
- */
+/* What `sentry run` makes on the way to a mount in the user's home or in /tmp is the user's. */
 static int mount_point_prepare(const struct description *description, struct task *task, const char *name,
                                struct inode_creation creation, struct path *out)
 {

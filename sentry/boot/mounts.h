@@ -22,7 +22,6 @@ MUST_CHECK int mounts_root_new(struct attachment *attachment, struct mount_names
 MUST_CHECK int mounts_build(struct attachment *attachment, struct task *task, struct mount_list *unsealed);
 void mounts_seal(struct mount_list *unsealed);
 
-/* Both block, and do nothing if there is no such name. A masked file reads as /dev/null, a folder as empty.
- */
+/* Both block, and do nothing for a missing name. A masked file reads as /dev/null, a folder as empty. */
 MUST_CHECK int path_make_read_only(struct task *task, const char *name);
 MUST_CHECK int path_mask(struct task *task, const char *name);

@@ -23,6 +23,5 @@ struct place_request {
 	group_id group;
 };
 
-/* Blocks. Makes it if it is missing, with the folders that lead to it, and whatever a link on the way lacks.
- */
+/* Blocks. Makes it if it is missing, with the folders that lead to it, and what a link on the way lacks. */
 MUST_CHECK int place_prepare(struct task *task, const struct place_request *request, struct path *out);

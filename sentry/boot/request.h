@@ -23,9 +23,8 @@ enum request_kind {
 	REQUEST_START,
 	REQUEST_SIGNAL,     /* to its first process */
 	REQUEST_SIGNAL_ALL, /* to each of its processes */
-	REQUEST_PAUSE,  /* returns once none of its code runs; -EALREADY if it is paused. SIGKILL still kills
-	                 */
-	REQUEST_RESUME, /* -EALREADY if it is not paused */
+	REQUEST_PAUSE,      /* returns once none of its code runs; -EALREADY if paused. SIGKILL still kills */
+	REQUEST_RESUME,     /* -EALREADY if it is not paused */
 	REQUEST_SET_LIMITS, /* of one that is from an engine */
 	REQUEST_FILES,      /* see sentry/fs/view/wire.h */
 	REQUEST_KIND_COUNT,

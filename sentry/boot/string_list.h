@@ -1,5 +1,4 @@
-/* Lists of strings, and the other small parts that descriptions are made of. Decoders distrust their input.
- */
+/* Lists of strings, and the other small parts of descriptions. Decoders distrust their input. */
 #pragma once
 
 #include "base/bytes.h"

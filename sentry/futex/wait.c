@@ -142,12 +142,9 @@ static int comparison_apply(uint32_t encoded, int32_t old)
 {
 	const int32_t operand = operand_at(encoded, 0);
 	const bool results[] = {
-	        [LX_FUTEX_OP_CMP_EQ] = old == operand,
-	        [LX_FUTEX_OP_CMP_NE] = old != operand,
-	        [LX_FUTEX_OP_CMP_LT] =
-	                old<operand, [LX_FUTEX_OP_CMP_LE] = old <= operand, [LX_FUTEX_OP_CMP_GT] = old>
-	                        operand,
-	        [LX_FUTEX_OP_CMP_GE] = old >= operand,
+	        [LX_FUTEX_OP_CMP_EQ] = (old == operand), [LX_FUTEX_OP_CMP_NE] = (old != operand),
+	        [LX_FUTEX_OP_CMP_LT] = (old < operand),  [LX_FUTEX_OP_CMP_LE] = (old <= operand),
+	        [LX_FUTEX_OP_CMP_GT] = (old > operand),  [LX_FUTEX_OP_CMP_GE] = (old >= operand),
 	};
 	const uint32_t index = encoded >> 24 & 0xf;
 	return index < ARRAY_SIZE(results) ? results[index] : -ENOSYS;

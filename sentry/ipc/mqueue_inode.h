@@ -22,8 +22,7 @@ struct mqueue {
 
 	struct pid *notified; /* the process that is registered, or NULL */
 	const struct file *notified_through;
-	uint64_t notified_program; /* its program_serial: a signal is not for a program that it executes later
-	                            */
+	uint64_t notified_program; /* its program_serial: a later program gets no signal */
 	struct mqueue_notice notice;
 };
 

@@ -104,8 +104,7 @@ struct lx_ipc_permissions ipc_object_permissions(const struct ipc_object *object
 MUST_CHECK int ipc_object_set_permissions(struct ipc_object *object, const struct cred *cred,
                                           const struct lx_ipc_permissions *permissions);
 
-/* All of IPC_SET for a kind that has nothing else to set. Its struct at `buffer` starts with the permissions.
- */
+/* All of IPC_SET for a kind with nothing else to set. Its struct at `buffer` starts with the permissions. */
 MUST_CHECK int ipc_table_set_permissions(struct ipc_table *table, struct task *task, int32_t id,
                                          guest_addr buffer);
 

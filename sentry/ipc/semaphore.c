@@ -8,6 +8,9 @@
 
 /* Returned in place of an errno by an operation that cannot be done yet. */
 #define MUST_WAIT 1
+/* Each call that goes through can send all the waiting ones round again, so one change gets only so much
+ * work. */
+#define MAX_RETRIED_OPERATIONS 65536
 
 struct sem_undo {
 	uint32_t references;
@@ -167,9 +170,15 @@ static void queue_join(struct semaphore_set *set, struct semaphore_call *call)
 		TAILQ_INSERT_HEAD(queue, call, link);
 }
 
+static bool may_retry(const struct semaphore_set *set)
+{
+	return set->retried_operations < MAX_RETRIED_OPERATIONS;
+}
+
 /* True if the call has been carried out. */
 static bool retry(struct semaphore_set *set, struct semaphore_call *call)
 {
+	set->retried_operations += call->count;
 	const int result = attempt(set, call);
 	if (result == MUST_WAIT)
 		queue_join(set, call);
@@ -188,7 +197,7 @@ void semaphore_note_change(struct semaphore_set *set, uint32_t index)
 	/* Those that only look see this state before another call can end it. */
 	struct semaphore_call *call, *next;
 	TAILQ_FOREACH_SAFE (call, &semaphore->needing_zero, link, next) {
-		if (semaphore->value != 0 || call->alters)
+		if (semaphore->value != 0 || call->alters || !may_retry(set))
 			break;
 		retry(set, call);
 	}
@@ -214,12 +223,15 @@ void semaphore_set_resume(struct semaphore_set *set)
 		struct semaphore_calls *queue = queue_with_a_chance(semaphore);
 		struct semaphore_call *call, *next;
 		TAILQ_FOREACH_SAFE (call, queue, link, next) {
-			if (retry(set, call))
+			if (!may_retry(set))
+				task_wake(call->task);
+			else if (retry(set, call))
 				changes_note(set, call);
 			if (queue != queue_with_a_chance(semaphore))
 				break;
 		}
 	}
+	set->retried_operations = 0;
 }
 
 static int undo_ensure(struct process *process)
@@ -292,6 +304,14 @@ static int find_adjustments(struct process *process, struct semaphore_set *set, 
 	return 0;
 }
 
+/* For a waiter that a resume had no time for. */
+static void retry_alone(struct semaphore_set *set, struct semaphore_call *call)
+{
+	if (retry(set, call))
+		changes_note(set, call);
+	semaphore_set_resume(set);
+}
+
 /* The set is touched only while the call is in a queue, which it leaves when the set is removed. */
 static int wait_for_turn(struct semaphore_set *set, struct semaphore_call *call, int64_t deadline_ns)
 {
@@ -305,6 +325,8 @@ static int wait_for_turn(struct semaphore_set *set, struct semaphore_call *call,
 		const int result = task_block(call->task, deadline_ns);
 		if (result < 0 && call->queue)
 			finish_waiting(call, result == -ETIMEDOUT ? -EAGAIN : -EINTR);
+		else if (call->queue)
+			retry_alone(set, call);
 	}
 
 	if (undo)

@@ -39,6 +39,7 @@ struct semaphore_call {
 struct semaphore_set {
 	struct ipc_object object;
 	int64_t operation_time;
+	uint64_t retried_operations; /* since it last resumed */
 	TAILQ_HEAD(, semaphore) changed;
 	LIST_HEAD(, adjustments) adjustments;
 	uint32_t count;
@@ -50,6 +51,9 @@ static inline struct semaphore_set *semaphore_set_of(struct ipc_object *object)
 	return CONTAINER_OF(object, struct semaphore_set, object);
 }
 
-/* After values have changed: note each, then resume, which carries out the waiting calls that now can be. */
+/*
+ * After values have changed: note each, then resume, which carries out the waiting calls that now can be. If
+ * that takes long, it wakes the rest to try for themselves.
+ */
 void semaphore_note_change(struct semaphore_set *set, uint32_t index);
 void semaphore_set_resume(struct semaphore_set *set);

@@ -27,8 +27,7 @@ struct container {
 #define CONTAINER_FOR_EACH_PROCESS(process, container)                                                       \
 	LIST_FOREACH (process, &(container)->processes, container_link)
 
-/* Takes its own references. Fails with -EEXIST if the id is taken.
- */
+/* Takes its own references. Fails with -EEXIST if the id is taken. */
 MUST_CHECK int container_new(const char *id, struct namespace_set *namespaces, struct limit_group *limits,
                              struct container **out);
 struct container *container_ref(struct container *container);

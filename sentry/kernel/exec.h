@@ -12,6 +12,5 @@ MUST_CHECK int task_execute(struct task *task, const char *path, const char *con
 
 struct program;
 
-/* Blocks. Loads an opened program, and commits the task to it. On failure the task is as it was, or killed.
- */
+/* Blocks. Loads an opened program, and commits the task to it. A failure leaves it as it was, or killed. */
 MUST_CHECK int task_execute_program(struct task *task, const struct program *program);

@@ -109,41 +109,55 @@ static struct task *find_heir(const struct task *task)
 	return heir;
 }
 
+/* Each signal is sent once, however many threads ask for it, since sending one can visit them all. */
 static void send_parent_death_signals(const struct task *parent, struct process *child)
 {
+	lx_sigset sent = 0;
 	struct task *task;
 	PROCESS_FOR_EACH_TASK (task, child) {
 		const int number = task->attributes.parent_death_signal;
-		if (!number)
+		if (!number || (sent & LX_SIGNAL_BIT(number)))
 			continue;
+		sent |= LX_SIGNAL_BIT(number);
 		const struct lx_siginfo info = signal_info_from(parent, task, number, LX_SI_USER);
 		IGNORE(signal_send_process(child, &info));
 	}
 }
 
-static void hand_over_child(const struct task *task, struct process *child, struct task *heir)
+static void settle_orphan(struct process *orphan)
 {
-	const bool was_anchor = process_anchors_group(child);
-	process_set_parent(child, heir);
-	send_parent_death_signals(task, child);
-	if (heir->process == task->process)
-		return;
+	struct process_group *group = orphan->group;
+	if (group->has_lost_anchor)
+		process_group_hang_up_if_stranded(group);
+	group->has_lost_anchor = false;
 
-	child->exit_signal = LX_SIGCHLD;
-	if (was_anchor)
-		process_group_hang_up_if_stranded(child->group);
-	wait_queue_wake(&heir->process->child_events, WAIT_ANY_EVENT);
-	if (process_is_zombie(child) && !child->leader->tracee)
-		task_announce_exit(child->leader);
+	orphan->exit_signal = LX_SIGCHLD;
+	if (process_is_zombie(orphan) && !orphan->leader->tracee)
+		task_announce_exit(orphan->leader);
 }
 
+/* All the children move first, so that each of their groups is searched only once. */
 static void hand_over_children(const struct task *task)
 {
-	if (LIST_EMPTY(&task->forked))
+	struct process *first = LIST_FIRST(&task->forked);
+	if (!first)
 		return;
 	struct task *heir = find_heir(task);
-	while (!LIST_EMPTY(&task->forked))
-		hand_over_child(task, LIST_FIRST(&task->forked), heir);
+	const bool leaves_orphans = heir->process != task->process;
+	for (struct process *child; (child = LIST_FIRST(&task->forked));) {
+		child->group->has_lost_anchor |= leaves_orphans && process_anchors_group(child);
+		process_set_parent(child, heir);
+		send_parent_death_signals(task, child);
+	}
+	if (!leaves_orphans)
+		return;
+
+	wait_queue_wake(&heir->process->child_events, WAIT_ANY_EVENT);
+	/* They are the last of the heir's children now. */
+	for (struct process *orphan = first, *next; orphan; orphan = next) {
+		next = TAILQ_NEXT(orphan, sibling_link);
+		settle_orphan(orphan);
+	}
 }
 
 static void end_process(struct process *process)

@@ -1,5 +1,4 @@
-/* The root of all kernel state. Start-up fills `host`, `namespaces` and `users` before it calls init_start.
- */
+/* The root of all kernel state. Start-up fills `host`, `namespaces` and `users` before init_start. */
 #pragma once
 
 #include <stdint.h>

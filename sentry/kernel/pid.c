@@ -90,7 +90,7 @@ static int32_t first_free_number(struct pid_namespace *namespace, int32_t from)
 static int32_t next_free_number(struct pid_namespace *namespace)
 {
 	if (!namespace->init)
-		return 1;
+		return pid_find(namespace, 1) ? -EAGAIN : 1;
 	const int32_t number = first_free_number(namespace, namespace->last_number + 1);
 	return number > 0 ? number : first_free_number(namespace, FIRST_REUSED_NUMBER);
 }

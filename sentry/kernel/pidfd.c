@@ -1,6 +1,7 @@
 #include "sentry/kernel/pidfd.h"
 
 #include "abi/process.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "sentry/kernel/lifecycle.h"
 #include "sentry/namespace/file.h"
@@ -57,7 +58,10 @@ static long pidfd_ioctl(struct task *task, struct file *file, uint32_t command, 
 	if (!task_may_inspect(task, target, INSPECT_BY_FILESYSTEM_IDS))
 		return -EACCES;
 	struct namespace *namespace = namespace_for_command(target, command);
-	return namespace ? namespace_open_fd(task, namespace) : -EOPNOTSUPP;
+	if (namespace)
+		return namespace_open_fd(task, namespace);
+	LOG_UNSUPPORTED("the cgroup or time namespace of a pidfd");
+	return -EOPNOTSUPP;
 }
 
 static void pidfd_describe(struct file *file, struct text *out)

@@ -21,6 +21,7 @@ struct process_group {
 	struct session *session;
 	LIST_ENTRY(process_group) session_link;
 	LIST_HEAD(, process) members;
+	bool has_lost_anchor; /* only while an exiting task hands over its children */
 };
 
 TAILQ_HEAD(process_list, process);
@@ -59,8 +60,7 @@ struct process {
 	bool has_executed;       /* since it was forked */
 	uint64_t program_serial; /* counts its execs */
 	uint64_t parent_serial;  /* the parent's program_serial at the fork */
-	bool has_left_terminal;  /* it alone gave up the session's terminal; inherited, and cleared by setsid
-	                          */
+	bool has_left_terminal;  /* it alone gave up the session's terminal; inherited until setsid */
 
 	bool is_exiting; /* all its tasks are killed, and exit_status is final */
 	int exit_status;

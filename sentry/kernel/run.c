@@ -1,4 +1,5 @@
 /* The loop that every task's fiber runs: deliver signals, run the workload, serve its trap. */
+#include "base/log.h"
 #include "sentry/kernel/container.h"
 #include "sentry/kernel/core_dump.h"
 #include "sentry/kernel/kernel.h"
@@ -124,10 +125,12 @@ static void run_once(struct task *task)
 	}
 
 	registers_set_syscall(&task->registers, NO_SYSCALL);
-	if (trap.kind == TRAP_FOREIGN_SYSCALL)
+	if (trap.kind == TRAP_FOREIGN_SYSCALL) {
+		LOG_UNSUPPORTED("a syscall through the 32-bit or x32 ABI");
 		registers_set_result(&task->registers, -ENOSYS);
-	else if (trap.kind == TRAP_FAULT && !task->killed)
+	} else if (trap.kind == TRAP_FAULT && !task->killed) {
 		serve_fault(task, &trap);
+	}
 	rewrite_review(task, 0, NO_SYSCALL);
 }
 

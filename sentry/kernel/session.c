@@ -139,8 +139,7 @@ int process_set_group(struct task *task, int32_t process_number, int32_t group_n
 bool process_anchors_group(const struct process *process)
 {
 	const struct process *parent = process->parent;
-	/* Init stands in for the caller's shell, which controls the command's job but not those of orphans.
-	 */
+	/* Init stands in for the caller's shell, which controls the command's job but no orphan's. */
 	if (parent == kernel.init->process)
 		return process->is_command && !process_leads_session(process) &&
 		       parent->group != process->group;

@@ -55,7 +55,11 @@ void task_unref(struct task *task)
 	if (--task->references > 0)
 		return;
 
-	/* Only a task that was never published still has the first five. */
+	/* Closing files can block, and meanwhile another fork may need the number: a namespace's first is
+	 * always 1. */
+	if (task->pid)
+		pid_unlist_if_unused(task->pid);
+	/* Only a task that was never published still has the next five. */
 	if (task->fiber)
 		fiber_discard(task->fiber);
 	if (task->thread)
@@ -71,10 +75,8 @@ void task_unref(struct task *task)
 		cred_unref(task->cred);
 	if (task->process)
 		process_unref(task->process);
-	if (task->pid) {
-		pid_unlist_if_unused(task->pid);
+	if (task->pid)
 		pid_unref(task->pid);
-	}
 	memory_free(task);
 }
 

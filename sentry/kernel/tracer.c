@@ -1,5 +1,6 @@
 #include "sentry/kernel/tracer.h"
 
+#include "abi/x86_64/machine.h"
 #include "base/log.h"
 #include "sentry/kernel/kernel.h"
 #include "sentry/kernel/lifecycle.h"
@@ -104,7 +105,7 @@ int tracer_listen(struct tracee *tracee)
 size_t tracer_describe_syscall(const struct tracee *tracee, struct lx_ptrace_syscall_info *out)
 {
 	const struct registers *registers = &tracee->task->registers;
-	out->architecture = AUDIT_ARCHITECTURE;
+	out->architecture = LX_AUDIT_ARCH;
 	out->instruction_pointer = registers_instruction(registers).value;
 	out->stack_pointer = registers_stack(registers).value;
 

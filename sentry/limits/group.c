@@ -79,7 +79,7 @@ struct limits limit_group_effective(const struct limit_group *group)
 static int task_refuse(struct limit_group *full, const struct task *parent)
 {
 	if (full->refused_task_count++ == 0)
-		limit_report("pids", "%s cannot start another process or thread: the limit is %u",
+		limit_report(REPORTED_PIDS, "%s cannot start another process or thread: the limit is %u",
 		             parent->name, full->limits.pids);
 
 	return -EAGAIN;
@@ -87,7 +87,6 @@ static int task_refuse(struct limit_group *full, const struct task *parent)
 
 int limit_group_admit(struct limit_group *group, const struct task *parent, struct task *task)
 {
-	CHECK(group);
 	CHECK(group);
 	for (struct limit_group *each = group; each; each = each->parent)
 		if (each->limits.pids && each->task_count >= each->limits.pids)

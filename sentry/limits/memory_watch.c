@@ -117,7 +117,7 @@ static void victim_kill(struct task *victim, uint64_t limit_bytes)
 		group->used_bytes -= MIN(mm->footprint.bytes, group->used_bytes);
 		group->oom_kill_count++;
 	}
-	limit_report("memory", "out of memory: killed %s (process %d); the limit is %" PRIu64 " MiB",
+	limit_report(REPORTED_MEMORY, "out of memory: killed %s (process %d); the limit is %" PRIu64 " MiB",
 	             victim->name, process_id(victim, victim->process), (uint64_t)(limit_bytes / MIB));
 }
 
@@ -129,12 +129,19 @@ static bool maps_overdrawn_file(const struct mm *mm)
 	return false;
 }
 
+/* Each address space is looked at once, however many tasks share it. */
 static void overdrawers_kill(void)
 {
+	const uint64_t serial = ++kernel.limits.survey_serial;
 	struct pid *pid;
-	PID_FOR_EACH (pid, task_pid_namespace(kernel.init))
-		if (task_with_memory(pid) && maps_overdrawn_file(pid->task->mm))
-			victim_kill(pid->task, memory_limit_bytes());
+	PID_FOR_EACH (pid, task_pid_namespace(kernel.init)) {
+		struct task *task = task_with_memory(pid);
+		if (!task || task->mm->footprint.survey_serial == serial)
+			continue;
+		task->mm->footprint.survey_serial = serial;
+		if (maps_overdrawn_file(task->mm))
+			victim_kill(task, memory_limit_bytes());
+	}
 }
 
 /* How long it would take every core to use up the room that is left. */
@@ -182,6 +189,7 @@ static void poll_schedule(void)
 {
 	struct limit_state *state = &kernel.limits;
 	state->next_poll.expired = memory_poll;
+	state->next_poll.is_urgent = true;
 	timer_arm(&state->next_poll, monotonic_now_ns() + state->poll_interval_ns);
 }
 

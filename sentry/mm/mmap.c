@@ -82,8 +82,10 @@ static int decode_flags(const struct task *task, const struct mmap_call *call)
 		LOG_UNSUPPORTED("mmap with MAP_DROPPABLE");
 	if (!shared && type != LX_MAP_PRIVATE)
 		return -EINVAL;
-	if (type == LX_MAP_SHARED_VALIDATE && (call->flags & ~VALID_MAP_FLAGS))
+	if (type == LX_MAP_SHARED_VALIDATE && (call->flags & ~VALID_MAP_FLAGS)) {
+		LOG_UNSUPPORTED("mmap with the flags %#x", call->flags & ~VALID_MAP_FLAGS);
 		return -EOPNOTSUPP;
+	}
 	if ((call->flags & LX_MAP_GROWSDOWN) && (shared || call->file))
 		return -EINVAL;
 	return (shared ? REGION_SHARED : 0) | (call->flags & LX_MAP_GROWSDOWN ? REGION_GROWS_DOWN : 0) |

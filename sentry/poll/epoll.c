@@ -41,6 +41,7 @@ struct epoll {
 	struct watch_list candidates; /* includes every watch that has something to report */
 	struct wait_queue sleepers;   /* tasks in epoll_wait, woken one at a time */
 	struct wait_queue pollers;
+	bool pollers_know;                      /* they have been woken since it was last polled */
 	LIST_HEAD(, watch) nesting[DIRECTIONS]; /* its watches on other instances, and theirs on it */
 
 	/* For chain_length, which keeps two levels at a time. */
@@ -101,6 +102,15 @@ static bool epoll_wake_one(struct epoll *epoll)
 	return sleeper;
 }
 
+/* One event may reach any number of watches. Each poller polls before it waits again, so once is enough. */
+static void epoll_wake_pollers(struct epoll *epoll)
+{
+	if (epoll->pollers_know)
+		return;
+	epoll->pollers_know = true;
+	wait_queue_wake(&epoll->pollers, LX_POLL_READABLE);
+}
+
 /* Returns whether that woke a task. */
 static bool watch_nominate(struct watch *watch)
 {
@@ -110,7 +120,7 @@ static bool watch_nominate(struct watch *watch)
 	if (!watch->is_listed)
 		TAILQ_INSERT_TAIL(&watch->epoll->candidates, watch, candidate_link);
 	watch->is_listed = true;
-	wait_queue_wake(&watch->epoll->pollers, LX_POLL_READABLE);
+	epoll_wake_pollers(watch->epoll);
 	return epoll_wake_one(watch->epoll);
 }
 
@@ -296,6 +306,7 @@ long epoll_wait_until(struct task *task, struct epoll *epoll, guest_addr events_
 static uint32_t epoll_poll(struct file *file)
 {
 	struct epoll *epoll = file->data;
+	epoll->pollers_know = false;
 	while (!TAILQ_EMPTY(&epoll->candidates)) {
 		if (watch_poll(TAILQ_FIRST(&epoll->candidates)))
 			return LX_POLL_READABLE;

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "sentry/fs/gofer/report.h"
+#include "sentry/kernel/notice.h"
 #include "sentry/kernel/task.h"
 #include "sentry/vfs/file.h"
 
@@ -27,8 +27,8 @@ static void denial_announce(const char *path, const char *glob)
 	if (line_count == MAX_LINES)
 		return;
 	line_count++;
-	log_line("refused to execute %s, which matches --deny-exec %s%s", path, glob,
-	         line_count == MAX_LINES ? "; further refusals are not shown" : "");
+	notice_print("refused to execute %s, which matches --deny-exec %s%s", path, glob,
+	             line_count == MAX_LINES ? "; further refusals are not shown" : "");
 }
 
 static int path_check(const struct text *text)

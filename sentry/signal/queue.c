@@ -127,13 +127,10 @@ bool signal_queue_take(struct signal_queue *queue, lx_sigset wanted, struct lx_s
 
 void signal_queue_discard(struct signal_queue *queue, lx_sigset unwanted)
 {
-	if (!(queue->set & unwanted))
-		return;
-	queue->set &= ~unwanted;
-	struct queued_signal *entry;
-	struct queued_signal *next;
-	TAILQ_FOREACH_SAFE (entry, &queue->entries, link, next) {
-		if (unwanted & LX_SIGNAL_BIT(entry->info.number))
+	for (lx_sigset left = queue->set & unwanted; left; left &= left - 1) {
+		const int number = __builtin_ctzll(left) + 1;
+		for (struct queued_signal *entry; (entry = first_entry_for(queue, number));)
 			entry_remove(queue, entry);
 	}
+	queue->set &= ~unwanted;
 }

@@ -20,8 +20,7 @@ static inline bool signal_is_valid(int64_t number)
 void signal_task(struct task *task, int number);
 void signal_process(struct process *process, int number);
 void signal_group(struct process_group *group, int number);
-/* The same for a process that has used up some processor time. A task that is running takes it, if one can.
- */
+/* The same for a process that has used up some processor time. A running task takes it, if one can. */
 void signal_for_cpu_time(struct process *process, int number);
 
 /* A signal that a task's own call earns it, such as SIGPIPE or SIGXFSZ: SI_USER, with itself as sender. */

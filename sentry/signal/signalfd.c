@@ -9,49 +9,64 @@
 struct subscription {
 	struct waiter waiter;
 	struct signalfd *signalfd;
-	SLIST_ENTRY(subscription) link;
+	LIST_ENTRY(subscription) link;
 };
 
 struct signalfd {
 	lx_sigset wanted;
 	struct wait_queue readers;
-	SLIST_HEAD(, subscription) subscriptions;
+	bool readers_know;                       /* they have been woken since one last looked */
+	LIST_HEAD(, subscription) subscriptions; /* the last that was used comes first */
 };
 
+/* One kill may reach thousands of subscribers. Each reader looks before it waits again, so once is enough. */
 static void relay_arrival(struct waiter *waiter, UNUSED uint32_t events)
 {
-	const struct subscription *subscription = CONTAINER_OF(waiter, struct subscription, waiter);
-	wait_queue_wake(&subscription->signalfd->readers, LX_POLL_READABLE);
+	struct signalfd *signalfd = CONTAINER_OF(waiter, struct subscription, waiter)->signalfd;
+	if (signalfd->readers_know)
+		return;
+	signalfd->readers_know = true;
+	wait_queue_wake(&signalfd->readers, LX_POLL_READABLE);
+}
+
+/* The process's own, or else one whose process has gone, or else NULL. */
+static struct subscription *subscription_find(const struct signalfd *signalfd, const struct process *process)
+{
+	struct subscription *vacant = NULL;
+	struct subscription *subscription;
+	LIST_FOREACH (subscription, &signalfd->subscriptions, link) {
+		if (subscription->waiter.queue == &process->signals.arrivals)
+			return subscription;
+		if (!subscription->waiter.queue)
+			vacant = subscription;
+	}
+	return vacant;
 }
 
 static int subscribe(struct signalfd *signalfd, struct process *process)
 {
-	struct subscription *vacant = NULL;
-	struct subscription *subscription;
-	SLIST_FOREACH (subscription, &signalfd->subscriptions, link) {
-		if (subscription->waiter.queue == &process->signals.arrivals)
-			return 0;
-		if (!subscription->waiter.queue)
-			vacant = subscription;
-	}
-	if (!vacant) {
-		vacant = memory_new(struct subscription);
-		if (!vacant)
+	struct subscription *subscription = subscription_find(signalfd, process);
+	if (subscription) {
+		LIST_REMOVE(subscription, link);
+	} else {
+		subscription = memory_new(struct subscription);
+		if (!subscription)
 			return -ENOMEM;
-		vacant->waiter = (struct waiter){.events = WAIT_ANY_EVENT, .callback = relay_arrival};
-		vacant->signalfd = signalfd;
-		SLIST_INSERT_HEAD(&signalfd->subscriptions, vacant, link);
+		subscription->waiter = (struct waiter){.events = WAIT_ANY_EVENT, .callback = relay_arrival};
+		subscription->signalfd = signalfd;
 	}
-	wait_queue_add(&process->signals.arrivals, &vacant->waiter);
+	LIST_INSERT_HEAD(&signalfd->subscriptions, subscription, link);
+	if (!subscription->waiter.queue)
+		wait_queue_add(&process->signals.arrivals, &subscription->waiter);
 	return 0;
 }
 
 static void signalfd_release(struct file *file)
 {
 	struct signalfd *signalfd = file->data;
-	while (!SLIST_EMPTY(&signalfd->subscriptions)) {
-		struct subscription *subscription = SLIST_FIRST(&signalfd->subscriptions);
-		SLIST_REMOVE_HEAD(&signalfd->subscriptions, link);
+	while (!LIST_EMPTY(&signalfd->subscriptions)) {
+		struct subscription *subscription = LIST_FIRST(&signalfd->subscriptions);
+		LIST_REMOVE(subscription, link);
 		wait_queue_remove(&subscription->waiter);
 		memory_free(subscription);
 	}
@@ -128,6 +143,7 @@ static long signalfd_read(struct file *file, struct io *io, UNUSED int64_t offse
 	struct signalfd *signalfd = file->data;
 	if (io->remaining < sizeof(struct lx_signalfd_siginfo))
 		return -EINVAL;
+	signalfd->readers_know = false;
 	TRY(subscribe(signalfd, io->task->process));
 
 	long total = 0;
@@ -145,6 +161,7 @@ static long signalfd_read(struct file *file, struct io *io, UNUSED int64_t offse
 static uint32_t signalfd_poll(struct file *file)
 {
 	struct signalfd *signalfd = file->data;
+	signalfd->readers_know = false;
 	const struct task *task = task_current();
 	if (!task)
 		return 0;

@@ -1,5 +1,4 @@
-/* Any clock that the workload can name, and a timer on one: what all of Linux's kinds of timer are made of.
- */
+/* Any clock that the workload can name, and a timer on one: what every kind of timer is made of. */
 #pragma once
 
 #include <stdbool.h>

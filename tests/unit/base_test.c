@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "base/timer.h"
 #include "tests/unit/unit.h"
 
 #define LITERAL(string) ((struct bytes){(const uint8_t *)(string), sizeof(string) - 1})
@@ -183,6 +184,60 @@ static void test_fibers_that_wake_each_other_let_go_of_the_lock(UNUSED void **st
 	}
 }
 
+static unsigned long_runs;
+
+static void run_long(UNUSED void *argument)
+{
+	long_runs++;
+	for (const int64_t end_ns = monotonic_now_ns() + ROUND_MAX_NS; monotonic_now_ns() < end_ns;)
+		continue;
+}
+
+static void test_a_herd_of_slow_fibers_lets_go_of_the_lock(UNUSED void **state)
+{
+	const unsigned herd = 8;
+	kernel_enter();
+	for (unsigned i = 0; i < herd; i++) {
+		struct fiber *fiber;
+		assert_int_equal(fiber_new(run_long, NULL, &fiber), 0);
+		fiber_wake(fiber);
+	}
+	kernel_leave();
+	assert_in_range(long_runs, 1, herd - 1);
+	while (long_runs < herd) {
+		kernel_enter();
+		kernel_leave();
+	}
+}
+
+static unsigned unsupported_count;
+static bool last_said_no_more;
+
+static void unsupported_take(const char *message)
+{
+	unsupported_count++;
+	last_said_no_more = strstr(message, "no more");
+}
+
+static void flag_refuse(unsigned flag)
+{
+	LOG_UNSUPPORTED("flag %u", flag);
+}
+
+static void test_each_unsupported_flag_is_logged_once_up_to_a_bound(UNUSED void **state)
+{
+	log_unsupported_sink = unsupported_take;
+	for (unsigned i = 0; i < 9; i++)
+		flag_refuse(i % 3);
+	assert_int_equal(unsupported_count, 3);
+	assert_false(last_said_no_more);
+	for (unsigned i = 0; i < 2 * LOG_SITE_MAX_MESSAGES; i++)
+		flag_refuse(i);
+	assert_int_equal(unsupported_count, LOG_SITE_MAX_MESSAGES);
+	assert_true(last_said_no_more);
+	log_unsupported_sink = NULL;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +249,8 @@ int main(void)
 	        cmocka_unit_test(test_messages_carry_a_descriptor),
 	        cmocka_unit_test(test_a_mutex_is_taken_in_turn),
 	        cmocka_unit_test(test_fibers_that_wake_each_other_let_go_of_the_lock),
+	        cmocka_unit_test(test_a_herd_of_slow_fibers_lets_go_of_the_lock),
+	        cmocka_unit_test(test_each_unsupported_flag_is_logged_once_up_to_a_bound),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,6 @@
 
 #define NO_SYSCALL (-1)
 #define SYSCALL_INSTRUCTION_BYTES 2
-#define AUDIT_ARCHITECTURE 0xc000003eU
 
 struct syscall_arguments {
 	uint64_t values[6];

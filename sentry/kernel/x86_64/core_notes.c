@@ -114,6 +114,8 @@ static void append_files(struct text *notes, struct task *task)
 		path_print(&paths, &region.file->path, &task->fs->root);
 		append(&paths, "", 1);
 		files.count++;
+		if (text_status(&paths) < 0)
+			return;
 	}
 	append(&content, text_string(&paths), paths.length);
 	if (text_status(&content) < 0 || text_status(&paths) < 0)

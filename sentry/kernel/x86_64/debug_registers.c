@@ -54,8 +54,10 @@ static int put_general_registers(struct task *task, size_t offset, struct bytes 
 	if (!segment_base_is_valid(wanted.fs_base) || !segment_base_is_valid(wanted.gs_base))
 		return -EIO;
 	if (wanted.cs != current->cs || wanted.ss != current->ss || wanted.ds != current->ds ||
-	    wanted.es != current->es || wanted.fs != current->fs || wanted.gs != current->gs)
+	    wanted.es != current->es || wanted.fs != current->fs || wanted.gs != current->gs) {
+		LOG_UNSUPPORTED("changing the segments of a tracee");
 		return -EIO;
+	}
 
 	const uint64_t flags = wanted.rflags;
 	wanted.rflags = current->rflags;

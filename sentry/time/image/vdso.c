@@ -1,5 +1,4 @@
-/* The vDSO's functions. They run in the workload, and make the real syscall whenever the page cannot answer.
- */
+/* The vDSO's functions. They run in the workload, and make the real syscall if the page cannot answer. */
 #include <asm/unistd.h>
 
 #include "base/x86_64/syscall.h"

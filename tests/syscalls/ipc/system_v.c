@@ -204,6 +204,32 @@ TEST(a_killed_holder_gives_its_semaphore_back)
 	OK(semctl(set, 0, IPC_RMID));
 }
 
+/* Each call waits for a value that the one behind it in the queue leaves, so every search goes to the end. */
+TEST(one_change_sets_off_a_long_chain_of_waiting_calls)
+{
+	enum {
+		CALLS = 40,
+		OPERATIONS = 500
+	};
+	const int set = OK(semget(IPC_PRIVATE, 2, 0600));
+	pid_t children[CALLS];
+	for (short turn = CALLS; turn > 0; turn--) {
+		struct sembuf operations[OPERATIONS];
+		for (int i = 0; i < OPERATIONS - 2; i++)
+			operations[i] = (struct sembuf){1, 0, 0};
+		operations[OPERATIONS - 2] = (struct sembuf){0, (short)-turn, 0};
+		operations[OPERATIONS - 1] = (struct sembuf){0, (short)(turn + 1), 0};
+		CHILD (children[turn - 1])
+			OK(semop(set, operations, OPERATIONS));
+		wait_until_asleep(children[turn - 1]);
+	}
+	OK(OPERATE(set, {0, 1, 0}));
+	for (int i = 0; i < CALLS; i++)
+		expect_exit(children[i], 0);
+	assert_int_equal(semctl(set, 0, GETVAL), CALLS + 1);
+	OK(semctl(set, 0, IPC_RMID));
+}
+
 static struct shmid_ds segment_status(int id)
 {
 	struct shmid_ds status;

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "tests/syscalls/readiness.h"
@@ -109,6 +110,28 @@ TEST(instances_nest_five_deep_and_never_loop)
 	assert_int_equal(events_now(chain[5]), POLLIN);
 	OK(close(chain[2]));
 	assert_int_equal(events_now(chain[5]), 0);
+}
+
+TEST(each_event_is_a_new_edge_of_an_instance_or_a_signalfd)
+{
+	const int counter = OK(eventfd(0, 0));
+	const int inner = watching(counter, EPOLLIN);
+	const int outer = watching(inner, EPOLLIN | EPOLLET);
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	block_signal(SIGRTMIN);
+	const int signals = OK(signalfd(-1, &set, 0));
+	OK(control(outer, EPOLL_CTL_ADD, signals, EPOLLIN | EPOLLET));
+	for (int round = 0; round < 3; round++) {
+		OK(eventfd_write(counter, 1));
+		OK(eventfd_write(counter, 1));
+		assert_int_equal(next_ready(outer, 0), inner);
+		OK(raise(SIGRTMIN));
+		OK(raise(SIGRTMIN));
+		assert_int_equal(next_ready(outer, 0), signals);
+		assert_int_equal(next_ready(outer, 0), -1);
+	}
 }
 
 TEST(a_level_event_reaches_every_sleeper)

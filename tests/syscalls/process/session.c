@@ -136,3 +136,28 @@ TEST(a_stopped_group_is_hung_up_when_it_is_orphaned)
 	expect_exit(shell, 0);
 	expect_killed(channel_receive(channel), SIGHUP);
 }
+
+TEST(every_stopped_group_of_one_parent_is_hung_up)
+{
+	enum {
+		JOBS = 6,
+		GROUPS = 2
+	};
+	OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	const struct channel channel = channel_new();
+	pid_t shell;
+	CHILD (shell) {
+		OK(setsid());
+		pid_t jobs[JOBS];
+		for (int i = 0; i < JOBS; i++) {
+			jobs[i] = start_sleeper();
+			OK(setpgid(jobs[i], jobs[i % GROUPS]));
+			channel_send(channel, jobs[i]);
+		}
+		for (int i = 0; i < GROUPS; i++)
+			stop_child(jobs[i]);
+	}
+	expect_exit(shell, 0);
+	for (int i = 0; i < JOBS; i++)
+		expect_killed(channel_receive(channel), SIGHUP);
+}
