@@ -25,7 +25,7 @@
 
 #define ARENA_ADDRESS 0x20000000
 #define ARENA_BYTES (1 << 20)
-#define MAX_CALLS 64
+#define MAX_CALLS 128
 #define MAX_NUMBER 512
 #define ARGUMENT_COUNT 6
 /* The first lanes are threads of one process. Each of the others goes to the next child that a call makes. */

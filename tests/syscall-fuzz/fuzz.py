@@ -34,10 +34,10 @@ def parse_options():
 
 
 class Fuzzer:
-    def __init__(self, sandbox, options):
+    def __init__(self, sandbox, options, seeds):
         self.sandbox, self.corpus = sandbox, options.corpus
         self.random = random.Random(options.seed)
-        self.mutator = Mutator(self.random, sandbox.system_paths())
+        self.mutator = Mutator(self.random, sandbox.system_paths(), seeds)
         self.run_count = self.finding_count = 0
 
     def record(self, finding):
@@ -105,10 +105,8 @@ def main():
     if options.corpus:
         options.corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="sentry-fuzz-") as folder:
-        fuzzer = Fuzzer(Sandbox(options.build.resolve(), pathlib.Path(folder), options.option), options)
         seeds = read_programs([options.replay] if options.replay else SEEDS.iterdir())
-        for program in seeds:
-            fuzzer.mutator.learn(program)
+        fuzzer = Fuzzer(Sandbox(options.build.resolve(), pathlib.Path(folder), options.option), options, seeds)
         fuzzer.run_in_each_setup(seeds)
         for program in read_programs(options.corpus.glob("programs") if options.corpus else []):
             fuzzer.run(program, is_stored=True)

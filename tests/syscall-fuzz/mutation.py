@@ -1,6 +1,8 @@
 """Makes calls from the types in the syscall table, and changes programs."""
 import collections
+import itertools
 import pickle
+import re
 
 from linux import CONSTANTS, SYSCALLS
 from program import ARENA_ADDRESS, LANE_COUNT, MANNERS, MAX_CALLS, Call, Number
@@ -14,7 +16,7 @@ SYSTEM_FOLDERS = [b"/proc", b"/proc/self", b"/proc/self/fd", b"/proc/self/fdinfo
                   b"/proc/net", b"/proc/sysvipc", b"/proc/sys", b"/sys", b"/dev"]
 # What the test of a blocked call does to it from another thread.
 DISTURBANCES = ["close", "dup2", "munmap", "exit", "exit_group", "execve", "kill", "tkill", "shutdown", "unshare"]
-MOST_CALLS = MAX_CALLS - 16
+MOST_VARIANTS = 64
 
 
 def clone(value):
@@ -34,7 +36,7 @@ def numbers_in(call):
 
 
 class Mutator:
-    def __init__(self, random, system_paths):
+    def __init__(self, random, system_paths, seeds):
         self.random = random
         self.system_paths = system_paths
         self.corpus = []
@@ -42,6 +44,9 @@ class Mutator:
         self.arguments = collections.defaultdict(list)  # by parameter
         self.names = list(SYSCALLS)
         self.constants = sorted(set(CONSTANTS.values()))
+        self.seeds = seeds
+        for program in seeds:
+            self.learn(program)
 
     def learn(self, program):
         self.corpus.append(program)
@@ -101,6 +106,10 @@ class Mutator:
     def repeat_call(self, program, at):
         program.insert(self.random.randint(at, len(program)), clone(program[at]))
 
+    def repeat_span(self, program, at):
+        """What was done is done again, on whatever the calls in between have left."""
+        program += clone(program[at:at + self.random.randint(1, 16)])
+
     def remove_call(self, program, at):
         if len(program) > 1:
             del program[at]
@@ -131,17 +140,36 @@ class Mutator:
         number.value = self.random.choice([self.any_number(), number.value + self.random.randint(-8, 8),
                                            number.value ^ 1 << self.random.randrange(32)])
 
+    def counted_series(self, text):
+        """Copies of a line, up to a page of them, in which some of the numbers count up."""
+        parts = re.split(rb"(\d{1,9})", text)
+        steps = [self.random.randrange(2) for _ in parts]
+        series = b""
+        for count in itertools.count():
+            line = b"".join(b"%d" % (int(part) + count * steps[i]) if i % 2 else part for i, part in enumerate(parts))
+            if not line or len(series + line) >= PAGE:
+                return series
+            series += line
+
     def change_buffer(self, program, at):
         buffer = self.random.choice(buffers_in(program[at].arguments) or [[]])
         position = self.random.randint(0, len(buffer))
         old = buffer[position] if position < len(buffer) else None
         if isinstance(old, bytes) and self.chance(0.8):
             cut = self.random.randint(0, len(old))
-            buffer[position] = self.random.choice([
+            buffer[position] = self.counted_series(old) if self.chance(0.05) else self.random.choice([
                 self.any_path(), old[:cut] + self.random.randbytes(1) + old[cut + 1:], old[:cut],
                 (old * self.random.randrange(300))[:2 * PAGE], b"%d" % self.any_number()])
         else:
             buffer[position:position + self.random.randrange(2)] = [self.any_item()][:self.random.randrange(3)]
+
+    def vary_call(self, program, at):
+        """Many variants of one call, each with one change. A call costs far less than a program."""
+        variants = [clone(program[at]) for _ in range(self.random.randint(4, MOST_VARIANTS))]
+        for i in range(len(variants)):
+            self.random.choices([self.change_number, self.change_buffer, self.replace_argument], [4, 1, 1])[0](variants, i)
+        at += self.random.randrange(2)
+        program[at:at] = variants
 
     def starve(self, program, at):
         program.insert(at, Call("fail_allocation", [Number(1 + int(self.random.expovariate(0.3)))], program[at].lane))
@@ -152,8 +180,12 @@ class Mutator:
     def mutant(self):
         changes = {self.insert_call: 5, self.repeat_call: 1, self.remove_call: 1, self.splice: 2, self.move_to_lane: 1,
                    self.disturb: 1, self.replace_argument: 3, self.change_number: 6, self.change_buffer: 3,
-                   self.starve: 1, self.change_folder: 0.7}
-        program = clone(self.random.choice(self.corpus))
-        for change in self.random.choices(list(changes), changes.values(), k=self.random.randint(1, 8)):
+                   self.repeat_span: 1, self.starve: 1, self.change_folder: 0.7}
+        # Most calls of a seed succeed, which is less and less true of its descendants.
+        program = clone(self.random.choice(self.seeds if self.chance(0.4) else self.corpus))
+        chosen = self.random.choices(list(changes), changes.values(), k=self.random.randint(1, 8))
+        if self.chance(0.5):
+            chosen[self.random.randrange(3):] = [self.vary_call]
+        for change in chosen:
             change(program, self.random.randrange(len(program)))
-        return program[:MOST_CALLS]
+        return program[:MAX_CALLS]
