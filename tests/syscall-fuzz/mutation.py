@@ -171,6 +171,14 @@ class Mutator:
         at += self.random.randrange(2)
         program[at:at] = variants
 
+    def use_system_file(self, program, at):
+        """It shows the state that the calls before it have made, or changes it."""
+        lane, writes = program[at].lane, self.chance(0.3)
+        path = self.random.choice(self.system_paths)
+        use = ["$open", [b"%d\n" % self.any_number()], "@"] if writes else ["$open", [], Number(PAGE)]
+        program[at:at] = [Call("open", [[path], Number(CONSTANTS["O_RDWR"] if writes else 0), Number(0)], lane),
+                          Call("write" if writes else "read", use, lane), Call("close", ["$open"], lane)]
+
     def starve(self, program, at):
         program.insert(at, Call("fail_allocation", [Number(1 + int(self.random.expovariate(0.3)))], program[at].lane))
 
@@ -180,7 +188,7 @@ class Mutator:
     def mutant(self):
         changes = {self.insert_call: 5, self.repeat_call: 1, self.remove_call: 1, self.splice: 2, self.move_to_lane: 1,
                    self.disturb: 1, self.replace_argument: 3, self.change_number: 6, self.change_buffer: 3,
-                   self.repeat_span: 1, self.starve: 1, self.change_folder: 0.7}
+                   self.repeat_span: 1, self.use_system_file: 1, self.starve: 1, self.change_folder: 0.7}
         # Most calls of a seed succeed, which is less and less true of its descendants.
         program = clone(self.random.choice(self.seeds if self.chance(0.4) else self.corpus))
         chosen = self.random.choices(list(changes), changes.values(), k=self.random.randint(1, 8))

@@ -24,6 +24,7 @@ SETUPS = [
     ["--overlay", "{}/lower:/overlay"],
     ["--rw", "{}/lower:/overlay", "--stage", "fuzz"],
     ["--overlay", "{}/shared/d:/overlay", "--disk", "8m", "--hide", "p", "--deny-exec", "b", "--audit", "{}/state/audit"],
+    ["--overlay", "{}/lower:/overlay", "--strace"],
 ]
 
 
