@@ -152,10 +152,9 @@ TEST(every_stopped_group_of_one_parent_is_hung_up)
 		for (int i = 0; i < JOBS; i++) {
 			jobs[i] = start_sleeper();
 			OK(setpgid(jobs[i], jobs[i % GROUPS]));
+			stop_child(jobs[i]);
 			channel_send(channel, jobs[i]);
 		}
-		for (int i = 0; i < GROUPS; i++)
-			stop_child(jobs[i]);
 	}
 	expect_exit(shell, 0);
 	for (int i = 0; i < JOBS; i++)
