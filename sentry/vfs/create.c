@@ -49,13 +49,11 @@ static struct inode_creation creation_complete(const struct task *task, const st
 	return creation;
 }
 
-/* The filesystem has added `name`, or has found it there although the cache says otherwise. */
+/* Even after a failure the name may be there: it was already, or only recording it failed. */
 static int addition_record(struct inode *directory, const char *name, int result)
 {
-	if (result >= 0 || result == -EEXIST) {
-		directory->names_version++;
-		dentry_forget(directory, name);
-	}
+	directory->names_version++;
+	dentry_forget(directory, name);
 	return result;
 }
 

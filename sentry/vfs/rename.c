@@ -79,10 +79,13 @@ static int rename_apply(const struct rename_side *from, const struct rename_side
 	TRY(dentry_reserve_name(from->dentry, to->walk.name));
 	if (flags & LX_RENAME_EXCHANGE)
 		TRY(dentry_reserve_name(to->dentry, from->walk.name));
-	TRY(renaming.old_directory->operations->rename(&renaming));
-
+	const int error = renaming.old_directory->operations->rename(&renaming);
 	renaming.old_directory->names_version++;
 	renaming.new_directory->names_version++;
+	/* A filesystem that takes several steps may have got as far as the new name. */
+	if (error < 0 && !renaming.replaced)
+		dentry_forget(renaming.new_directory, renaming.new_name);
+	TRY(error);
 	dentry_move(from->dentry, to->walk.at.dentry, to->walk.name);
 	if (flags & LX_RENAME_EXCHANGE) {
 		dentry_move(to->dentry, from->walk.at.dentry, from->walk.name);

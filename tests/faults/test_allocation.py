@@ -9,8 +9,10 @@ class Running(faults_support.InjectingTest):
             for shortage in ("one-allocation", "later-allocations"):
                 with self.subTest(scenario=scenario, shortage=shortage):
                     self.write_plan(program)
-                    options = ["--rw", f"{self.plan}:/plan", *self.sweep_place(filesystem, scenario, self.outside)]
-                    self.assertGreater(self.sweep(scenario, shortage, options, "/plan"), 0)
+                    options = self.sweep_place(filesystem, scenario, self.outside)
+                    # As a stream, since a stage would copy a shared file.
+                    with self.plan.open("r+b") as plan:
+                        self.assertGreater(self.sweep(scenario, shortage, options, "/dev/stdin", stdin=plan), 0)
 
     def test_processes_and_channels(self):
         self.sweep_all("sentry-kernel", "tmpfs", OTHER_SCENARIOS)

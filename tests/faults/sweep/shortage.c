@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -36,10 +37,11 @@ struct usage usage_measure(void)
 {
 	if (!plan)
 		return (struct usage){0};
-	/* The call goes through both the Sentry and the Gofer. */
-	struct statfs ignored;
-	for (plan->wants_census = true; plan->wants_census;)
-		STEP(fstatfs(plan_file, &ignored));
+	/* The first has the Sentry call the host, and in a share the second has the Gofer do so. */
+	for (plan->wants_census = true; plan->wants_census;) {
+		STEP(fstat(plan_file, &(struct stat){0}));
+		STEP(statfs(".", &(struct statfs){0}));
+	}
 	return (struct usage){plan->used_bytes, plan->descriptor_count};
 }
 
