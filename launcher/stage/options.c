@@ -83,8 +83,6 @@ static int stage_finish(void *given, struct draft *draft)
 	TRY(stage_layout_build(settings->store, draft, draft->front_end != FRONT_END_RUN));
 	settings->is_running = true;
 	store_in_use = settings->store;
-	if (settings->has_made_up_name)
-		log_line("changes go to stage %s; see them with sentry diff %s", name, name);
 	return 0;
 }
 

@@ -1,9 +1,10 @@
 """An overlay acts like a private copy of its folder, and leaves the folder alone."""
 import json
+import os
 import shutil
 import subprocess
 
-from support import SandboxTest
+from support import NOBODY, SandboxTest, Settings
 
 # Prints every name below the current folder with its type, mode and content.
 DESCRIBE = """
@@ -99,6 +100,15 @@ class Overlay(SandboxTest):
         self.lower("one", "old\n")
         (self.outside / "two").hardlink_to(self.outside / "one")
         self.assertEqual(self.inside("echo new >one; cat one two; ! test one -ef two"), "new\nold\n")
+
+    def test_root_inside_can_use_an_empty_file_that_the_caller_cannot_read(self):
+        if os.geteuid() != 0 or Settings.platform == "kvm":
+            self.skipTest("needs a second user who may use the platform")
+        lock = self.write(self.outside / "lock", "", 0o600)
+        self.write(self.outside / "private", "private", 0o600)
+        options = ["--user", "root", "--overlay", f"{self.outside}:/view", "--workdir", "/view"]
+        self.assertEqual(self.shell("echo held 1<>lock; cat lock; ! cat private", *options, user=NOBODY, group=NOBODY), "held\n")
+        self.assertEqual(lock.read_text(), "")
 
     def test_a_folder_made_again_is_empty(self):
         self.lower("folder/inner/file", "old")

@@ -79,7 +79,13 @@ int overlay_open(struct inode *inode, struct file *file)
 	}
 
 	struct file *lower;
-	TRY(layer_open(node->lower, LX_O_RDONLY, &lower));
+	const int error = layer_open(node->lower, LX_O_RDONLY, &lower);
+	/* The host need not let us read a file that holds nothing, such as another user's lock. */
+	if (error == -EACCES && node->lower->attributes.size == 0) {
+		TRY(overlay_copy_up(inode));
+		return tmpfs_node_operations.open(inode, file);
+	}
+	TRY(error);
 	overlay_mirror_update(node);
 	file->data = lower;
 	file->operations = &mirror_operations;
