@@ -9,12 +9,11 @@ import tempfile
 import time
 
 import program as programs
-from mutation import Mutator, clone, numbers_in
+from mutation import MOST_VARIANTS, Mutator, clone, numbers_in
 from sandbox import MARK, SETUPS, Finding, Sandbox
 
 SEEDS = pathlib.Path(__file__).resolve().parent / "seeds"
-PROBE_CHANCE = 0.02
-MOST_TRIES_PER_PROBE = 24
+PROBE_CHANCE = 0.15
 # A program that takes longer, as by filling all memory, is not kept: its changes would take most of the time.
 SLOW_S = 0.3
 REPORT_INTERVAL_S = 60
@@ -71,17 +70,20 @@ class Fuzzer:
             self.finish()
 
     def probe(self, program):
-        """Marks one number, and then tries in its place what the Sentry compared it with."""
-        call = self.random.choice(program)
-        number = self.random.choice(numbers_in(call) or [programs.Number(0)])
+        """Marks one number, and then tries in its place what the Sentry compared it with, and their neighbours."""
+        at = self.random.randrange(len(program))
+        number = self.random.choice(numbers_in(program[at]) or [programs.Number(0)])
         number.value = MARK
-        constants = sorted(self.run(clone(program)))
-        for number.value in self.random.sample(constants, min(len(constants), MOST_TRIES_PER_PROBE)):
-            self.run(clone(program))
+        values = sorted({constant + step for constant in self.run(clone(program)) for step in (-1, 0, 1)})
+        tries = []
+        for number.value in self.random.sample(values, min(len(values), MOST_VARIANTS)):
+            tries.append(clone(program[at]))
+        if tries:
+            self.run((program[:at] + tries + program[at + 1:])[:programs.MAX_CALLS])
 
     def step(self):
         if self.random.random() < PROBE_CHANCE:
-            self.probe(clone(self.random.choice(self.mutator.corpus)))
+            self.probe(self.mutator.parent())
         else:
             self.run(self.mutator.mutant())
 

@@ -138,7 +138,8 @@ class Mutator:
     def change_number(self, program, at):
         number = self.random.choice(numbers_in(program[at]) or [Number(0)])
         number.value = self.random.choice([self.any_number(), number.value + self.random.randint(-8, 8),
-                                           number.value ^ 1 << self.random.randrange(32)])
+                                           number.value ^ 1 << self.random.randrange(32),
+                                           number.value ^ self.random.randrange(16) << self.random.randrange(0, 32, 4)])
 
     def counted_series(self, text):
         """Copies of a line, up to a page of them, in which some of the numbers count up."""
@@ -185,12 +186,15 @@ class Mutator:
     def change_folder(self, program, _):
         program.insert(0, Call("chdir", [[self.random.choice([b"/shared", b"/overlay"])]]))
 
+    def parent(self):
+        """Most calls of a seed succeed, which is less and less true of its descendants."""
+        return clone(self.random.choice(self.seeds if self.chance(0.4) else self.corpus))
+
     def mutant(self):
         changes = {self.insert_call: 5, self.repeat_call: 1, self.remove_call: 1, self.splice: 2, self.move_to_lane: 1,
                    self.disturb: 1, self.replace_argument: 3, self.change_number: 6, self.change_buffer: 3,
                    self.repeat_span: 1, self.use_system_file: 1, self.starve: 1, self.change_folder: 0.7}
-        # Most calls of a seed succeed, which is less and less true of its descendants.
-        program = clone(self.random.choice(self.seeds if self.chance(0.4) else self.corpus))
+        program = self.parent()
         chosen = self.random.choices(list(changes), changes.values(), k=self.random.randint(1, 8))
         if self.chance(0.5):
             chosen[self.random.randrange(3):] = [self.vary_call]
