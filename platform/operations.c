@@ -167,6 +167,16 @@ long platform_transfer(struct platform_thread *thread, const struct platform_tra
 	return platform_operations->transfer ? platform_operations->transfer(thread, transfer) : -ENOTSUP;
 }
 
+bool platform_parcel_take(struct platform_thread *thread, void *to, guest_addr from, size_t length)
+{
+	return platform_operations->parcel_take && platform_operations->parcel_take(thread, to, from, length);
+}
+
+bool platform_parcel_give(struct platform_thread *thread, guest_addr to, const void *from, size_t length)
+{
+	return platform_operations->parcel_give && platform_operations->parcel_give(thread, to, from, length);
+}
+
 long platform_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length)
 {
 	return platform_operations->copy_in(space, to, from, length);

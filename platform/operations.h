@@ -40,6 +40,8 @@ struct platform_operations {
 
 	/* May be left out. */
 	__typeof__(platform_transfer) *transfer;
+	__typeof__(platform_parcel_take) *parcel_take;
+	__typeof__(platform_parcel_give) *parcel_give;
 	/* A platform without nurseries leaves out all three. */
 	__typeof__(platform_nursery_new) *nursery_new;
 	__typeof__(platform_nursery_free) *nursery_free;

@@ -195,9 +195,7 @@ enum platform_advice {
 	ADVICE_DISCARD,        /* private pages go back to zeros, or to the file's */
 	ADVICE_POPULATE,       /* fault the pages in for reading */
 	ADVICE_POPULATE_WRITE, /* and for writing */
-	ADVICE_OMIT_ON_FORK,   /* a copy of the address space lacks the range */
-	ADVICE_COPY_ON_FORK,   /* undoes it */
-	ADVICE_ZERO_ON_FORK,   /* a copy has zeros there */
+	ADVICE_ZERO_ON_FORK,   /* a copy of the address space has zeros there */
 	ADVICE_KEEP_ON_FORK,   /* undoes it */
 };
 
@@ -247,3 +245,11 @@ MUST_CHECK long platform_transfer(struct platform_thread *thread, const struct p
 MUST_CHECK long platform_copy_in(struct platform_space *space, void *to, guest_addr from, size_t length);
 MUST_CHECK long platform_copy_out(struct platform_space *space, guest_addr to, const void *from,
                                   size_t length);
+
+/*
+ * Quicker ways to copy a few bytes for the syscall that `thread` is in. Each may decline, and none blocks.
+ * Input is as it was when the call began. Output lands before the thread runs on, and before any other copy
+ * or change of its address space; the caller has checked that it can be written.
+ */
+bool platform_parcel_take(struct platform_thread *thread, void *to, guest_addr from, size_t length);
+bool platform_parcel_give(struct platform_thread *thread, guest_addr to, const void *from, size_t length);

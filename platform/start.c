@@ -17,6 +17,7 @@
 #include "platform/host/process.h"
 #include "platform/kvm/device.h"
 #include "platform/kvm/kvm.h"
+#include "platform/stub/bells.h"
 #include "platform/stub/operations.h"
 #include "platform/stub/stub.h"
 #include "platform/stub/template.h"
@@ -94,7 +95,9 @@ static unsigned stub_platform_start(enum platform_kind kind)
 	step_require(stubs_init(), "watch for children");
 	step_require(template_area_reserve(), "find room for the stub");
 	backend_start(kind);
-	return SENTRY_WITH_STUBS | (stub_backend == &ptrace_backend ? SENTRY_WITH_PTRACE : 0);
+	return SENTRY_WITH_STUBS | (stub_backend == &ptrace_backend ? SENTRY_WITH_PTRACE
+	                            : bells_exist()                 ? SENTRY_WITH_BELLS
+	                                                            : 0);
 }
 
 static unsigned kvm_platform_start(int device)

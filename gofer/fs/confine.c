@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -132,19 +133,22 @@ static void landlock_apply(const struct server *server, bool detached)
 		log_fatal("the file Gofer cannot apply Landlock: %s", error_text(abi));
 }
 
-static int rights_drop(const struct server *server)
+static int rights_drop(const struct server *server, bool wants_listener, struct host_fd *listener)
 {
 	TRY(host_capabilities_keep(capabilities_needed(server)));
 	TRY(host_call(SYS_prctl, PR_SET_DUMPABLE, 0));
 	const unsigned features = (server->quota.limit_bytes ? GOFER_WITH_DISK_LIMIT : 0) |
 	                          (server->has_true_owners ? GOFER_WITH_TRUE_OWNERS : 0);
-	return filter_install(gofer_filter[features], 0);
+	/* A container's own listener leaves room for no other. */
+	if (wants_listener)
+		listener->number = filter_install(gofer_filter[features], SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	return listener->number < 0 ? filter_install(gofer_filter[features], 0) : 0;
 }
 
-void confine_finish(const struct server *server, bool detached)
+void confine_finish(const struct server *server, bool wants_listener, struct host_fd *listener)
 {
-	landlock_apply(server, detached);
-	const int error = rights_drop(server);
+	landlock_apply(server, server->roots_detached);
+	const int error = rights_drop(server, wants_listener, listener);
 	if (error < 0)
 		log_fatal("the file Gofer cannot confine itself: %s", error_text(error));
 }

@@ -16,5 +16,5 @@ bool confine_enter_namespaces(struct server *server);
  */
 bool confine_detach_roots(struct server *server);
 
-/* Landlock on the roots, no spare capability, and the filter. `detached` is confine_detach_roots' result. */
-void confine_finish(const struct server *server, bool detached);
+/* Landlock on the roots, no spare capability, and the filter. `listener` stays negative if there is none. */
+void confine_finish(const struct server *server, bool wants_listener, struct host_fd *listener);

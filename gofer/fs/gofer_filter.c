@@ -30,6 +30,7 @@ static const struct filter_rule rules[] = {
         ONLY_IF("recvmsg", "requests", ARG_INT_IS(0, GOFER_SOCKET_FD)),
         ONLY_IF("sendmsg", "replies", ARG_INT_IS(0, GOFER_SOCKET_FD)),
         ONLY_IF("sendmsg", "the inotify descriptor, to itself, at exit", ARG_INT_IS(0, ABANDON_SENDER_FD)),
+        {.call = "getppid", .reason = "pass the baton", .action = SECCOMP_RET_USER_NOTIF},
         ALWAYS("close", "released handles, and descriptors once handed over"),
         ALWAYS("exit_group", "the end, when the socket closes"),
 

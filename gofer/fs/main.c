@@ -162,12 +162,13 @@ int main(int argc, char **argv)
 	if (chdir("/proc/self/fd") < 0)
 		log_fatal("the file Gofer needs /proc to be mounted: %s", error_text(-errno));
 	server.roots_detached = may_mount && confine_detach_roots(&server);
-	confine_finish(&server, server.roots_detached);
+	struct channel channel = channel_prepare(GOFER_SOCKET_FD);
+	confine_finish(&server, channel.memory.number >= 0, &channel.listener);
 
 #ifndef SENTRY_SANITIZE
 	close(STDERR_FILENO);
 #endif
-	const int error = server_run(&server, GOFER_SOCKET_FD);
+	const int error = server_run(&server, &channel);
 	watches_abandon(&server);
 	_exit(error < 0 ? EXIT_OWN_FAILURE : 0);
 }

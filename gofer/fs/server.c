@@ -1,6 +1,5 @@
 #include "gofer/fs/server.h"
 
-#include "base/message.h"
 #include "gofer/fs/handlers.h"
 #include "gofer/fs/node.h"
 #include "gofer/fs/record.h"
@@ -59,23 +58,23 @@ static int call_serve(struct call *call)
 	return call->reply.overflowed ? -EMSGSIZE : 0;
 }
 
-static int error_send(int socket, int error)
+static int error_send(struct channel *channel, int error)
 {
 	struct writer reply = writer_over(reply_buffer, sizeof reply_buffer);
 	writer_u32(&reply, error);
-	return message_send(socket, (struct bytes){reply.data, reply.length}, -1, 0);
+	return channel_reply(channel, (struct bytes){reply.data, reply.length}, -1);
 }
 
-static int request_answer(struct server *server, int socket)
+static int request_answer(struct server *server, struct channel *channel)
 {
-	const long length = message_receive(socket, request_buffer, sizeof request_buffer, NULL, 0);
+	const long length = channel_receive(channel, request_buffer);
 	if (length == -EMSGSIZE)
-		return error_send(socket, -EBADMSG);
+		return error_send(channel, -EBADMSG);
 	TRY(length);
 
 	struct gofer_request request;
 	if (gofer_request_decode((struct bytes){request_buffer, length}, &request) < 0)
-		return error_send(socket, -EBADMSG);
+		return error_send(channel, -EBADMSG);
 
 	struct call call = {.server = server,
 	                    .request = &request,
@@ -86,12 +85,12 @@ static int request_answer(struct server *server, int socket)
 	record_outcome(server, error);
 	OWNED(host_fd) attached = call.attached;
 	if (error < 0)
-		return error_send(socket, error);
+		return error_send(channel, error);
 
 	const int sent =
-	        message_send(socket, (struct bytes){reply_buffer, call.reply.length}, attached.number, 0);
+	        channel_reply(channel, (struct bytes){reply_buffer, call.reply.length}, attached.number);
 	/* The user has too many descriptors in flight, which other programs can cause. */
-	return sent == -ETOOMANYREFS ? error_send(socket, -ENFILE) : sent;
+	return sent == -ETOOMANYREFS ? error_send(channel, -ENFILE) : sent;
 }
 
 static uint32_t traits_of(const struct server *server)
@@ -101,7 +100,7 @@ static uint32_t traits_of(const struct server *server)
 	       (server->has_true_owners ? GOFER_HAS_TRUE_OWNERS : 0);
 }
 
-static int greeting_send(struct server *server, int socket)
+static int greeting_send(struct server *server, struct channel *channel)
 {
 	struct writer writer = writer_over(reply_buffer, sizeof reply_buffer);
 	gofer_greeting_encode(&writer, &(struct gofer_greeting){.version = GOFER_PROTOCOL_VERSION,
@@ -118,13 +117,13 @@ static int greeting_send(struct server *server, int socket)
 	}
 	struct bytes greeting;
 	TRY(writer_finish(&writer, &greeting));
-	return message_send(socket, greeting, -1, 0);
+	return channel_greet(channel, greeting);
 }
 
-int server_run(struct server *server, int socket)
+int server_run(struct server *server, struct channel *channel)
 {
-	int error = greeting_send(server, socket);
+	int error = greeting_send(server, channel);
 	while (error == 0)
-		error = request_answer(server, socket);
+		error = request_answer(server, channel);
 	return error == -EPIPE ? 0 : error;
 }

@@ -4,6 +4,7 @@
 #include "base/audit.h"
 #include "base/containers.h"
 #include "base/host.h"
+#include "gofer/fs/channel.h"
 #include "gofer/fs/quota.h"
 #include "gofer/rpc/reply.h"
 #include "gofer/rpc/start.h"
@@ -98,4 +99,4 @@ struct call {
 };
 
 /* Greets, then serves until the socket closes, which is success. */
-MUST_CHECK int server_run(struct server *server, int socket);
+MUST_CHECK int server_run(struct server *server, struct channel *channel);

@@ -74,9 +74,7 @@ int resolver_init(void)
 	resolver.actor.act = resolver_act;
 	for (size_t i = 0; i < RESOLVER_MAX_SOCKETS; i++)
 		resolver.sockets[i].fd = -1;
-	resolver.hosts_fd =
-	        host_call(SYS_openat, AT_FDCWD, settings->hosts_file ? settings->hosts_file : "/etc/hosts",
-	                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	resolver.hosts_fd = host_call(SYS_openat, AT_FDCWD, "/etc/hosts", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (resolver.hosts_fd == -EMFILE || resolver.hosts_fd == -ENFILE || resolver.hosts_fd == -ENOMEM)
 		return resolver.hosts_fd;
 

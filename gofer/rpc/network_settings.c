@@ -79,7 +79,6 @@ void network_settings_encode(const struct network_settings *settings, struct wri
 	write_optional(writer, settings->proxy);
 	write_optional(writer, settings->no_proxy);
 	write_optional(writer, settings->resolver_file);
-	write_optional(writer, settings->hosts_file);
 }
 
 int network_settings_decode(struct reader *reader, struct network_settings *out)
@@ -92,6 +91,5 @@ int network_settings_decode(struct reader *reader, struct network_settings *out)
 	TRY(reader_bool(reader, &out->loopback_is_hosts));
 	TRY(read_optional(reader, &out->proxy));
 	TRY(read_optional(reader, &out->no_proxy));
-	TRY(read_optional(reader, &out->resolver_file));
-	return read_optional(reader, &out->hosts_file);
+	return read_optional(reader, &out->resolver_file);
 }

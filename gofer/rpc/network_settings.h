@@ -47,10 +47,9 @@ struct network_settings {
 	uint32_t publication_count;
 	const char *publications[NETWORK_MAX_PUBLICATIONS]; /* [ADDRESS:]HOSTPORT:PORT */
 	bool loopback_is_hosts;    /* of a container: under a list, its loopback needs a rule too */
-	const char *proxy;         /* as in HTTPS_PROXY; NULL for none, as for the next three */
+	const char *proxy;         /* as in HTTPS_PROXY; NULL for none, as for the next two */
 	const char *no_proxy;      /* as in NO_PROXY */
 	const char *resolver_file; /* on the host; in place of /etc/resolv.conf */
-	const char *hosts_file;    /* on the host; in place of /etc/hosts */
 };
 
 static inline bool network_has_gofer(const struct network_settings *settings)

@@ -1,7 +1,8 @@
 /*
  * What the file Gofer sends. The Sentry distrusts it: every decoder fails with -EBADMSG on what is malformed.
  *
- *   greeting  sent unasked, once: struct gofer_greeting | for each root, u8 enum gofer_access | attributes
+ *   greeting  sent unasked, once: struct gofer_greeting | for each root, u8 enum gofer_access | attributes.
+ *             A descriptor with it is the listener of baton.h
  *   walk      for each step, i32 zero or negative errno | on success, attributes | for a symlink, its target,
  *             which is empty if it could not be read
  *   page      for each entry, name | attributes; then an empty string | u64 next_offset | bool last_page |

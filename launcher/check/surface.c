@@ -65,13 +65,14 @@ static void json_print(const struct surface *surface, const char *before)
 int surface_print(enum platform_kind platform, bool as_json)
 {
 	const bool is_traced = platform == PLATFORM_PTRACE;
-	const unsigned features = platform == PLATFORM_KVM
-	                                  ? SENTRY_WITH_KVM
-	                                  : SENTRY_WITH_STUBS | (is_traced ? SENTRY_WITH_PTRACE : 0);
+	const unsigned features =
+	        platform == PLATFORM_KVM
+	                ? SENTRY_WITH_KVM
+	                : SENTRY_WITH_STUBS | (is_traced ? SENTRY_WITH_PTRACE : SENTRY_WITH_BELLS);
 	/* A traced workload's every call is emulated, and under KVM there are no stubs. */
-	const struct filter_program stub = platform == PLATFORM_KVM
-	                                           ? (struct filter_program){0}
-	                                           : stub_filter[is_traced ? STUB_WITH_PTRACE : 0];
+	const struct filter_program stub =
+	        platform == PLATFORM_KVM ? (struct filter_program){0}
+	                                 : stub_filter[is_traced ? STUB_WITH_PTRACE : STUB_WITH_BELLS];
 	/* A feature only ever adds rules. Those for container engines are left out. */
 	const unsigned network = NET_GOFER_WITH_SOCKETS | NET_GOFER_WITH_LISTENERS;
 	const struct surface surfaces[] = {
@@ -80,7 +81,8 @@ int surface_print(enum platform_kind platform, bool as_json)
 	        {"sentry", "The Sentry", FILTER_CAN_ALLOW,
 	         sentry_filter[features | SENTRY_WITH_PID_NAMESPACE]},
 	        {"sentry_via_stub", "The Sentry, through a stub", FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY, stub},
-	        {"file_gofer", "The file Gofer", FILTER_CAN_ALLOW, gofer_filter[GOFER_WITH_DISK_LIMIT]},
+	        {"file_gofer", "The file Gofer", FILTER_CAN_ALLOW | FILTER_CAN_NOTIFY,
+	         gofer_filter[GOFER_WITH_DISK_LIMIT]},
 	        {"network_gofer", "The network Gofer", FILTER_CAN_ALLOW, net_gofer_filter[network]},
 	};
 

@@ -8,6 +8,7 @@
 #define SENTRY_WITH_PTRACE 2u
 #define SENTRY_WITH_KVM 4u
 #define SENTRY_WITH_STUBS 8u /* on every platform but KVM */
+#define SENTRY_WITH_BELLS 16u
 
 /* The low bits of the id of a thread's processor clock, which Linux shows only to the thread's own process.
  */

@@ -16,8 +16,9 @@
 
 #include "base/containers.h"
 #include "base/filter.h"
+#include "base/notify.h"
 #include "platform/host/isolate.h"
-#include "platform/seccomp/notify.h"
+#include "platform/stub/bells.h"
 
 #define DATA_ONLY (PROT_READ | PROT_WRITE)
 #define MAP_FLAGS                                                                                            \
@@ -28,8 +29,9 @@
 #define STUBS_IN_NAMESPACE (SENTRY_WITH_STUBS | SENTRY_WITH_PID_NAMESPACE)
 
 // clang-format off
-#define STUB_RULE(name, why, condition) \
-	{.call = (name), .reason = (why), .only_with = SENTRY_WITH_STUBS, .conditions = {condition}}
+#define BELL_RULE(why, operation) \
+	{.call = "futex", .reason = (why), .only_with = SENTRY_WITH_BELLS, \
+	 .conditions = {ARG_MASKED_IS(0, -(int64_t)STUB_BELLS_BYTES, SENTRY_BELLS_ADDRESS), ARG_INT_IS(1, operation)}}
 #define KVM_RULE(name, why, condition) \
 	{.call = (name), .reason = (why), .only_with = SENTRY_WITH_KVM, .conditions = {condition}}
 #define PTRACE_RULE(request, ...) \
@@ -79,18 +81,19 @@ static const struct filter_rule rules[] = {
 	{.call = "madvise", .reason = "the heap", .conditions = {ARG_INT_IS(2, MADV_DONTNEED)}},
 	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAIT_PRIVATE)}},
 	{.call = "futex", .reason = "locks", .conditions = {ARG_INT_IS(1, FUTEX_WAKE_PRIVATE)}},
-	STUB_RULE("futex", "wait for an escorted stub", ARG_INT_IS(1, FUTEX_WAIT)),
-	{.call = "futex", .reason = "answer an escorted stub", .only_with = SENTRY_WITH_STUBS,
-	 .conditions = {ARG_INT_IS(1, FUTEX_WAKE), ARG_INT_IS(2, 1)}},
+	BELL_RULE("wait for an escorted stub", FUTEX_WAIT),
+	BELL_RULE("answer an escorted stub", FUTEX_WAKE),
 	{.call = "futex", .reason = "idle workers",
 	 .conditions = {ARG_MASKED_IS(1, ~(uint32_t)FUTEX_CLOCK_REALTIME, FUTEX_WAIT_BITSET_PRIVATE)}},
 
 	{.call = "process_vm_readv", .reason = "copy from workload memory"},
 	{.call = "process_vm_writev", .reason = "copy to workload memory"},
 
-	STUB_RULE("ioctl", "hear from stubs", ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
-	STUB_RULE("ioctl", "answer stubs", ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)),
-	STUB_RULE("ioctl", "choose where a stub wakes", ARG_INT_IS(1, NOTIFY_SET_FLAGS)),
+	/* Never SECCOMP_IOCTL_NOTIF_ADDFD, which could replace a descriptor of the Gofer's. */
+	{.call = "ioctl", .reason = "hear from stubs and the Gofer", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)}},
+	{.call = "ioctl", .reason = "answer them", .conditions = {ARG_INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)}},
+	{.call = "ioctl", .reason = "choose where they wake", .conditions = {ARG_INT_IS(1, NOTIFY_SET_FLAGS)}},
+
 	{.call = "waitid", .reason = "reap stubs", .only_with = SENTRY_WITH_STUBS},
 	{.call = "setpgid", .reason = "keep track of stubs' children", .only_with = SENTRY_WITH_STUBS},
 
@@ -132,7 +135,8 @@ static const struct filter_rule rules[] = {
 const struct filter_table filter_table = {
         .rules = rules,
         .rule_count = ARRAY_SIZE(rules),
-        .features = SENTRY_WITH_PID_NAMESPACE | SENTRY_WITH_PTRACE | SENTRY_WITH_KVM | SENTRY_WITH_STUBS,
+        .features = SENTRY_WITH_PID_NAMESPACE | SENTRY_WITH_PTRACE | SENTRY_WITH_KVM | SENTRY_WITH_STUBS |
+                    SENTRY_WITH_BELLS,
         .matched = SECCOMP_RET_ALLOW,
 #ifdef SENTRY_SANITIZE
         /* A sanitizer tries many calls while it prints its report. */

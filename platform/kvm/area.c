@@ -88,8 +88,7 @@ void areas_remove(struct areas *areas, uint64_t start, uint64_t end)
 static bool continues(const struct area *lower, const struct area *upper)
 {
 	return lower->protection == upper->protection && lower->no_reserve == upper->no_reserve &&
-	       lower->omit_on_fork == upper->omit_on_fork && lower->zero_on_fork == upper->zero_on_fork &&
-	       lower->view == upper->view &&
+	       lower->zero_on_fork == upper->zero_on_fork && lower->view == upper->view &&
 	       (!lower->view || area_physical(lower, lower->end) == upper->physical);
 }
 

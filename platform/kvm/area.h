@@ -10,7 +10,6 @@ struct area {
 	uint32_t protection;
 	bool shared;
 	bool no_reserve;
-	bool omit_on_fork;
 	bool zero_on_fork;
 	struct view *view; /* NULL for zeros */
 	uint64_t physical; /* of the first page, within the view */

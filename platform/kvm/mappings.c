@@ -142,12 +142,8 @@ static int inheritance_set(struct space *space, uint64_t start, uint64_t end, en
 		if (advice == ADVICE_ZERO_ON_FORK && area->view)
 			return -EINVAL;
 	TRY(areas_isolate(&space->areas, start, end));
-	FOR_EACH_AREA (area, &space->areas, start, end) {
-		if (advice == ADVICE_OMIT_ON_FORK || advice == ADVICE_COPY_ON_FORK)
-			area->omit_on_fork = advice == ADVICE_OMIT_ON_FORK;
-		else
-			area->zero_on_fork = advice == ADVICE_ZERO_ON_FORK;
-	}
+	FOR_EACH_AREA (area, &space->areas, start, end)
+		area->zero_on_fork = advice == ADVICE_ZERO_ON_FORK;
 	areas_merge(&space->areas, start, end);
 	return 0;
 }

@@ -106,8 +106,6 @@ int space_fork(struct space *parent, struct space **out)
 	TRY(space_new(&child));
 	child->uses_direct_entry = parent->uses_direct_entry;
 	FOR_EACH_AREA (area, &parent->areas, 0, WORKLOAD_END) {
-		if (area->omit_on_fork)
-			continue;
 		struct area *copy = area_new(area);
 		if (!copy)
 			return -ENOMEM;

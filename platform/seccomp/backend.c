@@ -6,9 +6,10 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/math.h"
+#include "base/notify.h"
 #include "platform/seccomp/birth.h"
-#include "platform/seccomp/notify.h"
 #include "platform/seccomp/x86_64/frame.h"
+#include "platform/stub/bells.h"
 #include "platform/stub/nursery.h"
 #include "platform/stub/template.h"
 
@@ -89,17 +90,18 @@ static int backend_start(void)
 {
 	if (!frame_is_supported())
 		return -ENOTSUP;
+	placement_init(core_count());
+	const bool has_escorts = placement_core_count() > 1 && bells_map();
 	TRY(lane_make(&lanes[0]));
 
 	/* The platform works here, so there is no falling back. Threads come last: templates are forked. */
-	placement_init(core_count());
 	lane_count = MIN(placement_core_count(), MAX_LANES);
 	int result = 0;
 	for (unsigned i = 1; i < lane_count && result == 0; i++)
 		result = lane_make(&lanes[i]);
 	for (unsigned i = 0; i < lane_count && result == 0; i++)
 		result = lane_open(&lanes[i]);
-	if (result == 0 && lane_count > 1)
+	if (result == 0 && has_escorts)
 		result = escorts_start(lane_count);
 	if (result == 0)
 		result = spinner_start();
@@ -130,6 +132,9 @@ const struct stub_backend seccomp_backend = {
         .fpu_get = seccomp_thread_fpu_get,
         .fpu_set = seccomp_thread_fpu_set,
         .direct_entry = frame_direct_entry,
+        .parcel_take = seccomp_thread_parcel_take,
+        .parcel_pack = seccomp_thread_parcel_pack,
+        .parcel_deliver = seccomp_thread_parcel_deliver,
         .stray_reaped = birth_stray_reaped,
         .thread_release = seccomp_thread_release,
         .space_release = slots_space_release,

@@ -1,8 +1,10 @@
 #include "platform/seccomp/lane.h"
 
+#include <semaphore.h>
+
 #include "base/host.h"
+#include "base/notify.h"
 #include "base/thread.h"
-#include "platform/seccomp/notify.h"
 
 #define MAX_HELD_ANSWERS 32
 
@@ -16,6 +18,16 @@ struct answer {
 static _Thread_local struct answer held[MAX_HELD_ANSWERS];
 static _Thread_local unsigned held_count;
 static _Thread_local bool keeps_core;
+
+static _Thread_local struct lane *served;
+static _Thread_local struct errand {
+	void (*body)(void *argument);
+	void *argument;
+} errand;
+
+/* Lanes whose thread has been borrowed. */
+static LIST_HEAD(, lane) vacant;
+static sem_t vacancies;
 
 void lane_keep_this_core(bool keeps)
 {
@@ -61,19 +73,49 @@ void lane_approve(struct lane *lane, uint64_t id)
 	            true);
 }
 
-static void lane_serve(void *argument)
+static void notification_serve(struct lane *lane)
 {
-	struct lane *lane = argument;
-	for (;;) {
-		struct seccomp_notif notification = {0};
-		const long result =
-		        host_call(SYS_ioctl, lane->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification);
-		if (result == -ENOENT || result == -EINTR)
-			continue;
-		CHECK(result == 0);
-		kernel_enter();
-		lane->notified(lane, &notification);
-		kernel_leave();
+	struct seccomp_notif notification = {0};
+	const long result = host_call(SYS_ioctl, lane->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification);
+	if (result == -ENOENT || result == -EINTR)
+		return;
+	CHECK(result == 0);
+	kernel_enter();
+	lane->notified(lane, &notification);
+	kernel_leave();
+}
+
+bool lane_thread_borrow(void (*body)(void *argument), void *argument)
+{
+	if (!served)
+		return false;
+	errand = (struct errand){body, argument};
+	struct lane *lane = TAKE(served);
+	LIST_INSERT_HEAD(&vacant, lane, vacancy_link);
+	sem_post(&vacancies);
+	return true;
+}
+
+static struct lane *vacancy_await(void)
+{
+	while (sem_wait(&vacancies) != 0)
+		continue;
+	kernel_enter();
+	struct lane *lane = LIST_FIRST(&vacant);
+	LIST_REMOVE(lane, vacancy_link);
+	kernel_leave();
+	return lane;
+}
+
+/* A relief starts with no lane. */
+static void lane_thread_run(void *lane)
+{
+	for (served = lane;;) {
+		if (!served)
+			served = vacancy_await();
+		while (served)
+			notification_serve(served);
+		errand.body(errand.argument);
 	}
 }
 
@@ -81,5 +123,13 @@ int lane_open(struct lane *lane)
 {
 	/* Older hosts refuse it, and are slower. */
 	host_call(SYS_ioctl, lane->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
-	return thread_start(lane_serve, lane);
+	return thread_start(lane_thread_run, lane);
+}
+
+int lane_reliefs_start(unsigned count)
+{
+	sem_init(&vacancies, 0, 0);
+	for (unsigned i = 0; i < count; i++)
+		TRY(thread_start(lane_thread_run, NULL));
+	return 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "platform/seccomp/x86_64/parcel.h"
 #include "platform/stub/template.h"
 
 /* The host searches a listener's pending notifications one by one, so there must never be many. */
@@ -168,9 +169,20 @@ static void command_send(struct seccomp_thread *thread, uint32_t command, bool h
 	                                            __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
+static void parcel_dispatch(struct seccomp_thread *thread, uint32_t command)
+{
+	struct platform_space *space = thread->base.space;
+	if (command == COMMAND_RETURN && space->parcel_holder == &thread->base) {
+		space->parcel_holder = NULL;
+		parcel_send(&thread->frame);
+	}
+	stub_parcel_settle(space);
+}
+
 static int command_run(struct seccomp_thread *thread, uint32_t command, bool here)
 {
 	CHECK(thread->parked);
+	parcel_dispatch(thread, command);
 	thread->parked = false;
 	thread->resumed = command == COMMAND_RESUME || command == COMMAND_RETURN;
 	command_send(thread, command, here);
@@ -188,10 +200,10 @@ int seccomp_thread_run(struct platform_thread *base, struct registers *registers
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
 		return 0;
 	}
-	escort_review(thread);
 	const uint32_t command = frame_write(&thread->frame, registers, base->space->uses_direct_entry);
 	lane_of(thread)->running++;
 	const bool here = placement_begin_run(&thread->whereabouts, now_ns);
+	escort_review(thread, here);
 	const int result = command_run(thread, command, here);
 	spinner_note_trap(thread);
 	placement_end_run(&thread->whereabouts);
@@ -240,4 +252,19 @@ int seccomp_thread_fpu_set(struct platform_thread *base, const void *image)
 {
 	frame_fpu_set(&seccomp_thread_of(base)->frame, image);
 	return 0;
+}
+
+bool seccomp_thread_parcel_take(struct platform_thread *base, void *to, guest_addr from, size_t length)
+{
+	return parcel_take(&seccomp_thread_of(base)->frame, to, from, length);
+}
+
+bool seccomp_thread_parcel_pack(struct platform_thread *base, guest_addr to, const void *from, size_t length)
+{
+	return parcel_pack(&seccomp_thread_of(base)->frame, to, from, length);
+}
+
+void seccomp_thread_parcel_deliver(struct platform_thread *base)
+{
+	parcel_deliver(&seccomp_thread_of(base)->frame, base->space);
 }

@@ -62,3 +62,6 @@ long seccomp_thread_compare_and_swap(struct platform_thread *base, guest_addr ad
                                      uint32_t desired);
 int seccomp_thread_fpu_get(struct platform_thread *base, void *image);
 int seccomp_thread_fpu_set(struct platform_thread *base, const void *image);
+__typeof__(platform_parcel_take) seccomp_thread_parcel_take;
+__typeof__(platform_parcel_give) seccomp_thread_parcel_pack;
+void seccomp_thread_parcel_deliver(struct platform_thread *base);

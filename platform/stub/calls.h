@@ -4,8 +4,9 @@
 #include <sched.h>
 #include <stdint.h>
 
-/* The bit that chooses a variant of stub_filter. */
+/* The bits that choose a variant of stub_filter. */
 #define STUB_WITH_PTRACE 1u
+#define STUB_WITH_BELLS 2u
 
 /* Every thread is a host process, a child of the Sentry, with the Sentry's descriptor table. */
 #define STUB_CLONE_FLAGS (CLONE_FILES | CLONE_FS | CLONE_PARENT)

@@ -71,8 +71,6 @@ int stubs_advise(struct platform_thread *thread, struct platform_range range, en
 	        [ADVICE_DISCARD] = MADV_DONTNEED,
 	        [ADVICE_POPULATE] = MADV_POPULATE_READ,
 	        [ADVICE_POPULATE_WRITE] = MADV_POPULATE_WRITE,
-	        [ADVICE_OMIT_ON_FORK] = MADV_DONTFORK,
-	        [ADVICE_COPY_ON_FORK] = MADV_DOFORK,
 	        [ADVICE_ZERO_ON_FORK] = MADV_WIPEONFORK,
 	        [ADVICE_KEEP_ON_FORK] = MADV_KEEPONFORK,
 	};
@@ -109,6 +107,12 @@ long stubs_transfer(struct platform_thread *thread, const struct platform_transf
 	return MIN((uint64_t)result, buffer.length);
 }
 
+void stub_parcel_settle(struct platform_space *space)
+{
+	if (space->parcel_holder)
+		stub_backend->parcel_deliver(TAKE(space->parcel_holder));
+}
+
 /* Stubs are reaped under the kernel lock too, so none of these ids can have been reused. */
 static long copy(long number, struct platform_space *space, struct iovec local, guest_addr address)
 {
@@ -119,6 +123,7 @@ static long copy(long number, struct platform_space *space, struct iovec local, 
 		return -EFAULT;
 	const struct iovec remote = {(void *)address.value, MIN(local.iov_len, limit - address.value)};
 
+	stub_parcel_settle(space);
 	struct platform_thread *thread;
 	LIST_FOREACH (thread, &space->threads, space_link) {
 		const long result = host_call(number, thread->pid, &local, 1, &remote, 1, 0);

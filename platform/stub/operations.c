@@ -12,6 +12,20 @@ static int stubs_fpu_set(struct platform_thread *thread, const void *image)
 	return stub_backend->fpu_set(thread, image);
 }
 
+static bool stubs_parcel_take(struct platform_thread *thread, void *to, guest_addr from, size_t length)
+{
+	return stub_backend->parcel_take && stub_backend->parcel_take(thread, to, from, length);
+}
+
+static bool stubs_parcel_give(struct platform_thread *thread, guest_addr to, const void *from, size_t length)
+{
+	stub_parcel_settle(thread->space);
+	if (!stub_backend->parcel_pack || !stub_backend->parcel_pack(thread, to, from, length))
+		return false;
+	thread->space->parcel_holder = thread;
+	return true;
+}
+
 const struct platform_operations stubs_operations = {
         .address_limit = stubs_address_limit,
         .thread_new = stubs_thread_new,
@@ -44,6 +58,8 @@ const struct platform_operations stubs_operations = {
         .copy_in = stubs_copy_in,
         .copy_out = stubs_copy_out,
         .transfer = stubs_transfer,
+        .parcel_take = stubs_parcel_take,
+        .parcel_give = stubs_parcel_give,
         .nursery_new = stubs_nursery_new,
         .nursery_free = stubs_nursery_free,
         .nursery_processes = stubs_nursery_processes,

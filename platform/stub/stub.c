@@ -155,6 +155,7 @@ void stub_kill(struct platform_thread *thread)
 void stubs_thread_free(struct platform_thread *thread)
 {
 	CHECK(!thread->waiter);
+	stub_parcel_settle(thread->space);
 	thread->freed = true;
 	if (spare_keep(thread))
 		return;

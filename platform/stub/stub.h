@@ -24,6 +24,7 @@ struct platform_space {
 	struct timer hold_timeout;
 	LIST_HEAD(, platform_thread) threads; /* those that have a live stub */
 	LIST_HEAD(, platform_thread) spares;
+	struct platform_thread *parcel_holder; /* has output that is not yet on its way */
 };
 
 struct platform_thread {
@@ -71,6 +72,11 @@ struct stub_backend {
 	unsigned (*template_choose)(void);
 	/* Optional. */
 	uint64_t (*direct_entry)(void);
+	/* Optional, all three or none. A packed parcel is sent with the next run, or else delivered by a
+	 * copy. */
+	__typeof__(platform_parcel_take) *parcel_take;
+	__typeof__(platform_parcel_give) *parcel_pack;
+	void (*parcel_deliver)(struct platform_thread *thread);
 	/* Optional. `thread` is NULL for a child that was never adopted. */
 	void (*stopped)(struct platform_thread *thread, int signal_number);
 	void (*stray_reaped)(void);
@@ -101,6 +107,9 @@ bool stub_has_stray(const struct platform_thread *thread);
 /* Blocks until `*done` or the stub has been reaped, which gives -ESRCH. */
 MUST_CHECK int stub_await(struct platform_thread *thread, const bool *done);
 void stub_wake(struct platform_thread *thread);
+
+/* Comes before anything else touches the address space. */
+void stub_parcel_settle(struct platform_space *space);
 
 /* Sends the interrupt signal, as often as it takes, until `reminder` is cancelled. */
 void stub_nudge(struct platform_thread *thread);

@@ -31,11 +31,10 @@ static const struct filter_rule rules[] = {
 	{.call = "mincore", .reason = "platform_residency"},
 	{.call = "pread64", .reason = "platform_transfer"},
 	{.call = "pwrite64", .reason = "platform_transfer"},
+	/* Never MADV_DONTFORK, which would free the address of the bells in a child. */
 	ADVICE_RULE(MADV_DONTNEED),
 	ADVICE_RULE(MADV_POPULATE_READ),
 	ADVICE_RULE(MADV_POPULATE_WRITE),
-	ADVICE_RULE(MADV_DONTFORK),
-	ADVICE_RULE(MADV_DOFORK),
 	ADVICE_RULE(MADV_WIPEONFORK),
 	ADVICE_RULE(MADV_KEEPONFORK),
 	CLONE_RULE(STUB_CLONE_FLAGS, 0),
@@ -47,9 +46,9 @@ static const struct filter_rule rules[] = {
 	{.call = "rt_sigtimedwait", .reason = "sleep for long", .conditions = {ARG_IS(1, 0), ARG_IS(2, 0)}},
 	{.call = "getppid", .reason = "ring for the Sentry"},
 	{.call = "futex", .reason = "wake an escort; template.c confines the address", .action = SECCOMP_RET_ALLOW,
-	 .conditions = {ARG_IS(1, FUTEX_WAKE), ARG_IS(2, 1)}},
+	 .only_with = STUB_WITH_BELLS, .conditions = {ARG_IS(1, FUTEX_WAKE)}},
 	{.call = "futex", .reason = "wait for an escort", .action = SECCOMP_RET_ALLOW,
-	 .conditions = {ARG_IS(1, FUTEX_WAIT), ARG_IS(3, 0)}},
+	 .only_with = STUB_WITH_BELLS, .conditions = {ARG_IS(1, FUTEX_WAIT)}},
 	{.call = "rt_sigreturn", .reason = "resume the workload", .action = SECCOMP_RET_ALLOW},
 };
 // clang-format on
@@ -57,7 +56,7 @@ static const struct filter_rule rules[] = {
 const struct filter_table filter_table = {
         .rules = rules,
         .rule_count = ARRAY_SIZE(rules),
-        .features = STUB_WITH_PTRACE,
+        .features = STUB_WITH_PTRACE | STUB_WITH_BELLS,
         .matched = SECCOMP_RET_USER_NOTIF,
         .unmatched = SECCOMP_RET_TRAP,
 };

@@ -16,6 +16,7 @@
 #include "base/host.h"
 #include "base/math.h"
 #include "platform/platform.h"
+#include "platform/stub/bells.h"
 #include "platform/stub/calls.h"
 #include "platform/stub/layout.h"
 #include "platform/stub/operations.h"
@@ -23,7 +24,7 @@
 #define USER_SPACE_END 0x7ffffffff000ULL
 #define MAX_PLACES_TRIED 256
 #define FILTER_OFFSET 4096
-#define MAX_FILTER_LENGTH 1024
+#define MAX_FILTER_LENGTH 1000
 
 extern const struct filter_program stub_filter[];
 
@@ -31,7 +32,7 @@ struct loaded_filter {
 	struct sock_fprog program;
 	struct sock_filter instructions[MAX_FILTER_LENGTH];
 };
-_Static_assert(FILTER_OFFSET + sizeof(struct loaded_filter) <= STUB_SLOT_BYTES, "it lies in slot 0");
+_Static_assert(FILTER_OFFSET + sizeof(struct loaded_filter) <= STUB_BELLS, "it lies below the bells");
 
 static uint8_t *area;
 
@@ -80,7 +81,7 @@ int template_area_reserve(void)
 
 /*
  * The table's filter, behind two tests of addresses that are not known when it is compiled: a call comes from
- * the stub's code, and a futex lies in its area. One anywhere else could wake a process of another sandbox.
+ * the stub's code, and a futex is a bell. One anywhere else could wake a process outside the sandbox.
  */
 static void filter_load(struct loaded_filter *loaded, bool traced)
 {
@@ -89,9 +90,11 @@ static void filter_load(struct loaded_filter *loaded, bool traced)
 	        REQUIRE_WITHIN(offsetof(struct seccomp_data, instruction_pointer), code, FILTER_OFFSET),
 	        LOAD_WORD(offsetof(struct seccomp_data, nr)),
 	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 0, REQUIRE_WITHIN_LENGTH),
-	        REQUIRE_WITHIN(offsetof(struct seccomp_data, args[0]), code, STUB_AREA_BYTES),
+	        REQUIRE_WITHIN(offsetof(struct seccomp_data, args[0]), code + STUB_BELLS, STUB_BELLS_BYTES),
 	};
-	const struct filter_program table = stub_filter[traced ? STUB_WITH_PTRACE : 0];
+	const struct filter_program table = stub_filter[traced          ? STUB_WITH_PTRACE
+	                                                : bells_exist() ? STUB_WITH_BELLS
+	                                                                : 0];
 	const size_t length = ARRAY_SIZE(prologue) + table.length;
 	CHECK(length <= MAX_FILTER_LENGTH);
 	memcpy(loaded->instructions, prologue, sizeof prologue);
@@ -116,7 +119,8 @@ static int code_install(bool traced)
 	memcpy((void *)(template_address(stub_direct_check_end) - sizeof(uint32_t)), &minus_area_number,
 	       sizeof(uint32_t));
 	filter_load((struct loaded_filter *)(area + FILTER_OFFSET), traced);
-	return host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_EXEC);
+	TRY(host_call(SYS_mprotect, area, STUB_SLOT_BYTES, PROT_READ | PROT_EXEC));
+	return !traced && bells_exist() ? bells_move_and_seal(area + STUB_BELLS) : 0;
 }
 
 /* The host would go on writing to libc's area, and kill the stub for its being unmapped. */

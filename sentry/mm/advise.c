@@ -26,16 +26,13 @@ static bool seal_forbids(const struct region *region, int32_t advice)
 	       !(region->attributes.protection & LX_PROT_WRITE);
 }
 
-static int change_inheritance(const struct mm_editor *editor, struct range part, enum platform_advice advice)
+static int change_inheritance(const struct mm_editor *editor, struct range part, uint32_t flag, bool sets)
 {
-	const bool omits = advice == ADVICE_OMIT_ON_FORK || advice == ADVICE_COPY_ON_FORK;
-	const uint32_t flag = omits ? REGION_OMIT_ON_FORK : REGION_ZERO_ON_FORK;
-	const bool sets = advice == ADVICE_OMIT_ON_FORK || advice == ADVICE_ZERO_ON_FORK;
-
 	rewrite_withdraw(editor, part);
 	int result = regions_isolate(editor->mm, part);
-	if (result == 0)
-		result = platform_advise(editor->thread, range_for_platform(part), advice);
+	if (result == 0 && flag == REGION_ZERO_ON_FORK)
+		result = platform_advise(editor->thread, range_for_platform(part),
+		                         sets ? ADVICE_ZERO_ON_FORK : ADVICE_KEEP_ON_FORK);
 	if (result == 0) {
 		struct region_attributes *attributes = &region_at(editor->mm, part.start)->attributes;
 		attributes->flags = sets ? attributes->flags | flag : attributes->flags & ~flag;
@@ -67,13 +64,13 @@ static int advise_part(const struct mm_editor *editor, const struct region *regi
 		rewrite_withdraw(editor, part);
 		return platform_advise(editor->thread, range_for_platform(part), ADVICE_DISCARD);
 	case LX_MADV_DONTFORK:
-		return change_inheritance(editor, part, ADVICE_OMIT_ON_FORK);
+		return change_inheritance(editor, part, REGION_OMIT_ON_FORK, true);
 	case LX_MADV_DOFORK:
-		return change_inheritance(editor, part, ADVICE_COPY_ON_FORK);
+		return change_inheritance(editor, part, REGION_OMIT_ON_FORK, false);
 	case LX_MADV_WIPEONFORK:
-		return anonymous ? change_inheritance(editor, part, ADVICE_ZERO_ON_FORK) : -EINVAL;
+		return anonymous ? change_inheritance(editor, part, REGION_ZERO_ON_FORK, true) : -EINVAL;
 	case LX_MADV_KEEPONFORK:
-		return change_inheritance(editor, part, ADVICE_KEEP_ON_FORK);
+		return change_inheritance(editor, part, REGION_ZERO_ON_FORK, false);
 	case LX_MADV_POPULATE_READ:
 		return populate(editor, region, part, LX_PROT_READ);
 	case LX_MADV_POPULATE_WRITE:

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "sentry/kernel/task.h"
+#include "sentry/mm/parcel.h"
 #include "sentry/mm/region.h"
 
 /* Linux's TASK_SIZE_MAX with four levels of page tables. */
 #define USER_ADDRESS_END ((1ULL << 47) - LX_PAGE_SIZE)
-/* Most strings are short, and a copy costs more the longer it is. */
-#define FIRST_STRING_CHUNK_BYTES 256ULL
+/* Most strings are short enough for a parcel, and a copy costs more the longer it is. */
+#define FIRST_STRING_CHUNK_BYTES 128ULL
 
 int user_range_check(guest_addr start, uint64_t length)
 {
@@ -32,6 +33,8 @@ long mm_copy_in(struct mm *mm, void *to, guest_addr from, size_t size)
 	if (!reachable)
 		return -EFAULT;
 	memory_watch_note_copy(mm, reachable);
+	if (mm_parcel_take(mm, to, from, reachable))
+		return reachable;
 	return platform_copy_in(mm->space, to, from, reachable);
 }
 
@@ -43,6 +46,8 @@ long mm_copy_out(struct mm *mm, guest_addr to, const void *from, size_t size)
 	if (!reachable)
 		return -EFAULT;
 	memory_watch_note_copy(mm, reachable);
+	if (mm_parcel_give(mm, to, from, reachable))
+		return reachable;
 	return platform_copy_out(mm->space, to, from, reachable);
 }
 
@@ -68,7 +73,10 @@ long copy_in_string(struct task *task, char *to, guest_addr from, size_t capacit
 {
 	size_t length = 0;
 	while (length < capacity) {
-		const size_t chunk = MIN(capacity - length, MAX(FIRST_STRING_CHUNK_BYTES, length * 4));
+		const size_t rest_of_page = LX_PAGE_SIZE - from.value % LX_PAGE_SIZE;
+		const size_t wanted = length ? 8 * MAX(FIRST_STRING_CHUNK_BYTES, length)
+		                             : MIN(FIRST_STRING_CHUNK_BYTES, rest_of_page);
+		const size_t chunk = MIN(capacity - length, wanted);
 		const size_t copied =
 		        TRY(mm_copy_in(task->mm, to + length, GUEST_OFFSET(from, length), chunk));
 		const char *end = memchr(to + length, '\0', copied);

@@ -118,9 +118,7 @@ static int map_on_platform(const struct mm_editor *editor, const struct region *
 	        .offset = attributes->offset,
 	};
 	TRY(platform_map(editor->thread, &mapping));
-	/* The pages are mapped by now, so the tree has to follow whatever comes of these. */
-	if (region_has(region, REGION_OMIT_ON_FORK))
-		IGNORE(platform_advise(editor->thread, mapping.range, ADVICE_OMIT_ON_FORK));
+	/* The pages are mapped by now, so the tree has to follow whatever comes of this. */
 	if (region_has(region, REGION_ZERO_ON_FORK))
 		IGNORE(platform_advise(editor->thread, mapping.range, ADVICE_ZERO_ON_FORK));
 	return 0;

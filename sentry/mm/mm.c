@@ -87,22 +87,29 @@ static int mm_copy(const struct mm *parent, struct platform_space *space, struct
 	return 0;
 }
 
+/* The platform has copied every region. */
+static int omitted_unmap(const struct mm *parent, struct platform_thread *child)
+{
+	for (const struct region *region = region_after(parent, 0); region; region = region_next(region))
+		if (region_has(region, REGION_OMIT_ON_FORK) &&
+		    platform_unmap(child, range_for_platform(region_range(region))) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 int mm_clone(struct task *parent, bool share_memory, struct mm **mm_out, struct platform_thread **thread_out)
 {
 	FIBER_MUTEX_HOLD(&parent->mm->mutex);
-	struct platform_thread *thread;
+	OWNED(platform_thread) *thread = NULL;
 	TRY(platform_thread_clone(parent->thread, share_memory, &thread));
 
 	if (share_memory) {
 		*mm_out = mm_ref(parent->mm);
 	} else {
-		const int result = mm_copy(parent->mm, platform_thread_space(thread), mm_out);
-		if (result < 0) {
-			platform_thread_free(thread);
-			return result;
-		}
+		TRY(omitted_unmap(parent->mm, thread));
+		TRY(mm_copy(parent->mm, platform_thread_space(thread), mm_out));
 	}
-	*thread_out = thread;
+	*thread_out = TAKE(thread);
 	return 0;
 }
 

@@ -4,22 +4,15 @@
 #include "base/text.h"
 #include "sentry/fs/gofer/report.h"
 #include "sentry/kernel/kernel.h"
+#include "sentry/kernel/notice.h"
 
 #define REASON "there is no network"
-
-static void notices_flush(struct timer *timer)
-{
-	if (log_queue_flush())
-		timer_arm(timer, monotonic_now_ns() + LOG_QUEUE_RETRY_MS * NS_PER_MS);
-}
-
-static struct timer flush_timer = {.expired = notices_flush};
 
 static void deny(const char *action, const char *kind, const char *rule)
 {
 	report_denial(action, rule, REASON);
 	notice_once(&kernel.net.notices, "denied %s%s; to allow it, add --allow %s", kind, rule, rule);
-	notices_flush(&flush_timer);
+	notices_flush();
 }
 
 int closed_refuse(const struct endpoint *remote, const char *suffix)

@@ -1,5 +1,5 @@
 # The real sentry-gofer against a stand-in Sentry, on hosts that offer it more or less confinement.
-foreach(subject wall rules unruly)
+foreach(subject wall rules unruly baton)
   add_executable(gofer_${subject} stand_in.c ${subject}.c)
   target_link_libraries(gofer_${subject} syscall_harness gofer_rpc PkgConfig::seccomp)
   target_compile_definitions(gofer_${subject} PRIVATE GOFER_PATH="$<TARGET_FILE:sentry-gofer>")

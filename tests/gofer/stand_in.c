@@ -17,6 +17,7 @@
 #define NOBODY 65534
 #define MAX_ARGUMENTS 16
 
+struct baton_client baton;
 struct reader reply;
 int reply_fd = -1;
 
@@ -88,9 +89,13 @@ bool gofer_try_start(const char *const roots[], bool bare, pid_t *process)
 	close(sockets[1]);
 	connection = sockets[0];
 
-	const long length = message_receive(connection, buffer, sizeof buffer, NULL, 0);
+	OWNED(host_fd) listener = {-1};
+	const long length = message_receive(connection, buffer, sizeof buffer, &listener, 0);
 	if (length == -EPIPE)
 		return false;
+	baton = (struct baton_client){0};
+	if (listener.number >= 0 && !host_is("plain_user"))
+		assert_int_equal(baton_client_start(&baton, connection, host_fd_take(&listener)), 0);
 	struct gofer_greeting greeting;
 	reply = reader_over((struct bytes){buffer, length});
 	assert_int_equal(gofer_greeting_decode(&reply, &greeting), 0);
@@ -110,14 +115,25 @@ pid_t gofer_start(const char *const roots[])
 
 void gofer_hang_up(void)
 {
+	baton_client_stop(&baton);
 	OK(close(connection));
+}
+
+static long exchange(struct bytes message, struct host_fd *attached)
+{
+	if (message.length > GOFER_MAX_MESSAGE_BYTES)
+		baton_client_stop(&baton);
+	if (baton.memory)
+		return baton_call(&baton, connection, memmove(buffer, message.data, message.length),
+		                  message.length, attached);
+	assert_int_equal(message_send(connection, message, -1, 0), 0);
+	return message_receive(connection, buffer, sizeof buffer, attached, 0);
 }
 
 int send_raw(struct bytes message)
 {
-	assert_int_equal(message_send(connection, message, -1, 0), 0);
 	struct host_fd attached = {-1};
-	const long length = message_receive(connection, buffer, sizeof buffer, &attached, 0);
+	const long length = exchange(message, &attached);
 	assert_true(length > 0);
 	host_close(reply_fd);
 	reply_fd = attached.number;

@@ -1,11 +1,13 @@
 /*
  * A stand-in for the Sentry, which starts the real Gofer on folders of the test's own and sends it requests.
  * GOFER_TEST_HOST picks what the Gofer finds: as_is, plain_user, no_namespaces or no_landlock.
+ * A plain user's requests go by the socket, and the others' by the baton, if the Gofer offers one.
  */
 #pragma once
 
 #include <sys/types.h>
 
+#include "gofer/rpc/baton.h"
 #include "gofer/rpc/reply.h"
 
 /* Takes on the user that GOFER_TEST_HOST asks for. Call it before making any file. */
@@ -22,6 +24,8 @@ pid_t gofer_start(const char *const roots[]);
 /* The same, but true only if it greets, and with all confinement refused if `bare`. */
 bool gofer_try_start(const char *const roots[], bool bare, pid_t *process);
 void gofer_hang_up(void);
+
+extern struct baton_client baton;
 
 /* What the last reply held after its status. */
 extern struct reader reply;

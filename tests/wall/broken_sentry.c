@@ -1,6 +1,8 @@
 /* A Sentry that has been broken into reaches nothing outside its sandbox: not itself, by a stub or by the
  * warden. */
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,6 +95,9 @@ static void test_forbidden_calls(UNUSED void **state)
 	        {SYS_unshare, {CLONE_NEWUSER}},
 	        {SYS_ioctl, {STDERR_FILENO, TIOCSTI, TARGET}},
 	        {SYS_fcntl, {STDERR_FILENO, F_SETOWN, victim}},
+	        {SYS_ioctl, {STDERR_FILENO, SECCOMP_IOCTL_NOTIF_ADDFD, TARGET}},
+	        {SYS_futex, {TARGET, FUTEX_WAKE, 1}},
+	        {SYS_futex, {TARGET, FUTEX_WAIT, UINT32_MAX}},
 	        {SYS_kill, {victim, SIGKILL}},
 	        {SYS_tgkill, {victim, victim, SIGKILL}},
 	        {SYS_pidfd_open, {victim}},

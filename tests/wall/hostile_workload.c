@@ -153,9 +153,11 @@ SCENARIO(a_child_that_hides_dies_with_its_parent, on_seccomp)
 		fiber_yield();
 }
 
+_Static_assert(MAILBOX_SPINS == 4 && MAILBOX_BELL == 168, "the offsets below");
+
 /* Writes over the slot of the mailbox at rbx, but for how its stub waits, and makes a call. */
 MACHINE_CODE(scribbling, "mov %rbx, %rdi; and $-0x4000, %rdi; mov $0x4000, %ecx; mov $0xa5, %al; rep stosb;"
-                         "movl $0, 4(%rbx); movl $0, 52(%rbx); mov $1000, %eax; syscall; int3")
+                         "movl $0, 4(%rbx); movq $0, 168(%rbx); mov $1000, %eax; syscall; int3")
 
 SCENARIO(a_scribbled_mailbox_harms_only_its_thread, on_seccomp)
 {

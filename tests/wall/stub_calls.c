@@ -1,8 +1,10 @@
 /* The host calls that a stub may make reach no further than they must: futexes, and transfers to files. */
 #include <linux/futex.h>
+#include <sys/mman.h>
 
 #include "base/host.h"
 #include "platform/seccomp/thread.h"
+#include "platform/stub/bells.h"
 #include "platform/stub/template.h"
 #include "tests/wall/double.h"
 
@@ -30,15 +32,21 @@ static bool filter_passes(struct stub_call call)
 	return workload.trap.kind != TRAP_SYSCALL;
 }
 
-SCENARIO(a_futex_lies_in_the_stubs_area, on_stubs)
+static uint64_t bells_address(void)
 {
-	const uint64_t area = platform_address_limit();
-	const uint64_t inside[] = {area, area + STUB_AREA_BYTES - sizeof(uint32_t)};
-	for (size_t i = 0; i < ARRAY_SIZE(inside); i++)
-		CHECK(filter_passes((struct stub_call){SYS_futex, {inside[i], FUTEX_WAKE, 1}}));
+	return platform_address_limit() + STUB_BELLS;
+}
 
-	const uint64_t outside[] = {DATA_ADDRESS, area - sizeof(uint32_t), area + STUB_AREA_BYTES,
-	                            area - LOW_HALF_BYTES};
+SCENARIO(a_futex_is_a_bell, on_stubs)
+{
+	const uint64_t bells = bells_address();
+	const uint64_t inside[] = {bells, bells + STUB_BELLS_BYTES - sizeof(uint32_t)};
+	for (size_t i = 0; i < ARRAY_SIZE(inside); i++)
+		CHECK(filter_passes((struct stub_call){SYS_futex, {inside[i], FUTEX_WAKE, 1}}) ==
+		      bells_exist());
+
+	const uint64_t outside[] = {DATA_ADDRESS, bells - sizeof(uint32_t), bells + STUB_BELLS_BYTES,
+	                            bells - LOW_HALF_BYTES};
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++) {
 		CHECK(!filter_passes((struct stub_call){SYS_futex, {outside[i], FUTEX_WAKE, 1}}));
 		CHECK(!filter_passes((struct stub_call){SYS_futex, {outside[i], FUTEX_WAIT, 1}}));
@@ -48,22 +56,44 @@ SCENARIO(a_futex_lies_in_the_stubs_area, on_stubs)
 /* The others take a second address, which the filter does not check, or name a thread. */
 SCENARIO(a_futex_is_a_plain_wait_or_wake, on_stubs)
 {
-	const uint64_t area = platform_address_limit();
+	const uint64_t bells = bells_address();
 	const struct stub_call refused[] = {
-	        {SYS_futex, {area, FUTEX_WAKE, 2}},
-	        {SYS_futex, {area, FUTEX_WAIT, 0, DATA_ADDRESS}},
-	        {SYS_futex, {area, FUTEX_REQUEUE, 1, 0, DATA_ADDRESS}},
-	        {SYS_futex, {area, FUTEX_WAKE_OP, 1, 0, DATA_ADDRESS}},
-	        {SYS_futex, {area, FUTEX_TRYLOCK_PI, 1}},
+	        {SYS_futex, {bells, FUTEX_REQUEUE, 1, 0, DATA_ADDRESS}},
+	        {SYS_futex, {bells, FUTEX_WAKE_OP, 1, 0, DATA_ADDRESS}},
+	        {SYS_futex, {bells, FUTEX_TRYLOCK_PI, 1}},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
 		CHECK(!filter_passes(refused[i]));
 }
 
+/* A futex there would then be one of that file's, on which a host program may be waiting. */
+SCENARIO(no_file_can_take_the_place_of_the_bells, on_seccomp)
+{
+	if (!bells_exist())
+		return;
+	const int file = host_memfd_new("file", STUB_BELLS_BYTES);
+	const uint64_t places[] = {SENTRY_BELLS_ADDRESS, bells_address()};
+	const struct workload workload = workload_new(native_call());
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		const struct stub_call calls[] = {
+		        {SYS_mmap, {places[i], STUB_BELLS_BYTES, PROT_READ, MAP_SHARED | MAP_FIXED, file}},
+		        {SYS_munmap, {places[i], STUB_BELLS_BYTES}},
+		};
+		for (const struct stub_call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
+			const uint64_t *with = call->arguments;
+			CHECK((places[i] == SENTRY_BELLS_ADDRESS
+			               ? host_call(call->number, with[0], with[1], with[2], with[3], with[4])
+			               : stub_backend->call(workload.thread, call)) == -EPERM);
+		}
+	}
+	const struct stub_call omit = {SYS_madvise, {bells_address(), STUB_BELLS_BYTES, MADV_DONTFORK}};
+	CHECK(stub_backend->call(workload.thread, &omit) == -ESRCH);
+}
+
 SCENARIO(the_stubs_calls_trap_in_other_code, scenario_completes)
 {
 	const struct stub_call calls[] = {
-	        {SYS_futex, {platform_address_limit(), FUTEX_WAKE, 1}},
+	        {SYS_futex, {bells_address(), FUTEX_WAKE, 1}},
 	        {.number = SYS_getppid},
 	        {.number = SYS_rt_sigreturn},
 	};
@@ -157,7 +187,8 @@ SCENARIO(a_rewritten_transfer_is_not_approved, on_seccomp)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(test_a_futex_lies_in_the_stubs_area),
+	        cmocka_unit_test(test_a_futex_is_a_bell),
+	        cmocka_unit_test(test_no_file_can_take_the_place_of_the_bells),
 	        cmocka_unit_test(test_a_futex_is_a_plain_wait_or_wake),
 	        cmocka_unit_test(test_the_stubs_calls_trap_in_other_code),
 	        cmocka_unit_test(test_a_finished_transfer_cannot_be_repeated),

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/host.h"
+#include "base/shared_memory.h"
 #include "platform/stub/template.h"
 #include "platform/x86_64/fpu.h"
 #include "platform/x86_64/trap.h"
@@ -47,8 +48,8 @@ struct context {
 	uint64_t blocked;
 };
 
-_Static_assert(DIRECT_CONTEXT + sizeof(struct context) <= DIRECT_FPU &&
-                       DIRECT_FPU + PLATFORM_FPU_MAX_BYTES <= SIGNAL_STACK,
+_Static_assert(DIRECT_CONTEXT + sizeof(struct context) <= PARCEL_HINTS &&
+                       DIRECT_FPU + PLATFORM_FPU_MAX_BYTES <= PARCEL_OUTPUT,
                "the direct frame fits");
 _Static_assert(MAILBOX_BYTES % 64 == 0, "the frame's layout holds below a 64-byte boundary");
 
@@ -101,13 +102,6 @@ static void *below_mailbox(const struct frame *frame, size_t depth)
 	return (uint8_t *)frame->mailbox - depth;
 }
 
-/* The compiler must use the copy, and not read the shared memory again. */
-static void copy_once(void *to, const void *from, size_t size)
-{
-	memcpy(to, from, size);
-	__asm__ volatile("" : : "r"(to) : "memory");
-}
-
 /* Writes what the host would have. A new thread has no signal stack: returning through this gives it one. */
 static void context_prepare(const struct frame *frame)
 {
@@ -140,6 +134,7 @@ uint32_t frame_write(struct frame *frame, const struct registers *registers, boo
 {
 	if (frame->direct && only_result_changed(frame, registers)) {
 		frame->mailbox->result = registers->rax;
+		frame->mailbox->parcel_length = 0;
 		return COMMAND_RETURN;
 	}
 	if (frame->direct)
@@ -197,6 +192,9 @@ void frame_prefetch(const struct mailbox *mailbox)
 		__builtin_prefetch(context + at);
 	if (!direct)
 		__builtin_prefetch(top - layout->info_depth);
+	else if (__atomic_load_n(&mailbox->parcel_length, __ATOMIC_RELAXED))
+		for (size_t at = 0; at < PARCEL_INPUT_BYTES; at += CACHE_LINE_BYTES)
+			__builtin_prefetch(top - MAILBOX_IN_SLOT + PARCEL_INPUT + at);
 }
 
 void frame_read(struct frame *frame, struct registers *registers, struct trap *trap)
@@ -205,6 +203,7 @@ void frame_read(struct frame *frame, struct registers *registers, struct trap *t
 	copy_once(&head, frame->mailbox, offsetof(struct mailbox, number));
 	frame->direct = head.context == frame->address - (MAILBOX_IN_SLOT - DIRECT_CONTEXT);
 	frame->fpu_changed = false;
+	frame->input = (struct platform_range){GUEST_ADDR(head.parcel_address), head.parcel_length};
 
 	*registers = (struct registers){.fs_base = head.fs_base,
 	                                .gs_base = head.gs_base == frame->address ? 0 : head.gs_base};

@@ -14,6 +14,9 @@ struct frame {
 	bool direct;
 	bool fpu_changed;
 	struct registers trapped; /* as a direct entry left them */
+	/* What the parcels stand for. */
+	struct platform_range input;
+	struct platform_range output;
 };
 
 /* Whether the stub can read and write the segment bases without a host call. */

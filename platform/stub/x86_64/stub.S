@@ -9,13 +9,18 @@
 #define SECCOMP_SET_MODE_FILTER 1
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
+#define ALL_WAITERS 0x7fffffff
 #define PR_SET_PDEATHSIG 1
 #define SIGKILL 9
 #define PROT_READ_WRITE 3
 #define MAP_SHARED_FIXED 0x11
+#define PAGE_BYTES 4096
+#define COPY_INSTRUCTION_BYTES 2
 #define BELOW_FIRST_FRAME 5120
+/* Linux keeps the number of the core in the low bits of this segment's limit. */
+#define CORE_SEGMENT 0x7b
+#define CORE_BITS 0xfff
 
-/* Registers by their place in a ucontext. 13 is rax, 16 rip and 17 the flags. */
 #define CONTEXT_REGISTER(index) (40 + 8 * (index))
 #define SAVED(index) (DIRECT_CONTEXT - MAILBOX_IN_SLOT + CONTEXT_REGISTER(index))
 #define SAVED_REGISTERS(X) \
@@ -85,14 +90,41 @@ stub_direct_check_end:
 stub_direct_refused:
 
 1:	rdgsbase %rcx
-	mov %rax, SAVED(13)(%rcx)
-	mov %r11, SAVED(16)(%rcx)
+	mov %rax, SAVED(CONTEXT_RAX)(%rcx)
+	mov %r11, SAVED(CONTEXT_RIP)(%rcx)
 	SAVED_REGISTERS(STORE)
 	lea MAILBOX_SCRATCH + 8(%rcx), %rsp
 	pushfq
-	popq SAVED(17)(%rcx)
+	popq SAVED(CONTEXT_FLAGS)(%rcx)
 
 	mov %rcx, %rbx
+	cld
+
+	/* The input parcel ends with its page, so it is read whole or not at all. */
+	xor %edx, %edx
+	cmp $PARCEL_HINT_COUNT, %rax
+	jae 2f
+	movzbl PARCEL_HINTS - MAILBOX_IN_SLOT(%rbx, %rax), %eax
+	test %eax, %eax
+	jz 2f
+	mov SAVED(0)(%rbx, %rax, 8), %rsi
+	cmp $PAGE_BYTES, %rsi
+	jb 2f
+	mov %rsi, MAILBOX_PARCEL_ADDRESS(%rbx)
+	mov %esi, %edx
+	or $-PAGE_BYTES, %edx
+	neg %edx
+	mov $PARCEL_INPUT_BYTES, %ecx
+	cmp %ecx, %edx
+	cmova %ecx, %edx
+	mov %edx, %ecx
+	lea PARCEL_INPUT - MAILBOX_IN_SLOT(%rbx), %rdi
+input_copy:
+	rep movsb
+	jrcxz 2f
+	xor %edx, %edx
+2:	mov %edx, MAILBOX_PARCEL_LENGTH(%rbx)
+
 	mov MAILBOX_FPU_FEATURES(%rbx), %eax
 	mov MAILBOX_FPU_FEATURES + 4(%rbx), %edx
 	xsave64 DIRECT_FPU - MAILBOX_IN_SLOT(%rbx)
@@ -101,15 +133,22 @@ stub_direct_refused:
 
 /* Every other trap is a signal, whose frame lies just below the mailbox. All signals are now blocked. */
 stub_on_signal:
-	/* An interrupt must not disturb a direct entry, and is dropped. The Sentry repeats it. */
-	cmp $STUB_INTERRUPT_SIGNAL, %edi
-	jne 1f
-	mov CONTEXT_REGISTER(16)(%rdx), %rax
+	mov CONTEXT_REGISTER(CONTEXT_RIP)(%rdx), %rax
 	lea stub_code(%rip), %rcx
 	sub %rcx, %rax
 	cmp $stub_code_end - stub_code, %rax
-	jb restore
-1:	mov %rsp, %rbx
+	jae 2f
+	/* An interrupt must not disturb a direct entry, and is dropped. The Sentry repeats it. */
+	cmp $STUB_INTERRUPT_SIGNAL, %edi
+	je restore
+	/* A fault ends the copy of a parcel. */
+	cmp $input_copy - stub_code, %rax
+	je 1f
+	cmp $output_copy - stub_code, %rax
+	jne 2f
+1:	addq $COPY_INSTRUCTION_BYTES, CONTEXT_REGISTER(CONTEXT_RIP)(%rdx)
+	jmp restore
+2:	mov %rsp, %rbx
 	or $STUB_SLOT_BYTES - 1, %rbx
 	sub $MAILBOX_BYTES - 1, %rbx
 
@@ -134,27 +173,37 @@ trapped:
 	inc %ecx
 	jmp 1b
 
-2:	cmpl $0, MAILBOX_IS_ESCORTED(%rbx)
-	je 4f
+2:	mov MAILBOX_BELL(%rbx), %rdi
+	test %rdi, %rdi
+	jz 4f
+	mov $CORE_SEGMENT, %eax
+	lsl %eax, %eax
+	and $CORE_BITS, %eax
+	mov %eax, MAILBOX_CORE(%rbx)
+	mov $1, %eax
+	xchg %eax, BELL_IS_RUNG(%rdi) /* and the post is seen before the address is read again */
+	cmp MAILBOX_BELL(%rbx), %rdi
+	jne 4f
+	mov $FUTEX_WAKE, %esi
+	mov $ALL_WAITERS, %edx
+	mov $__NR_futex, %eax
+	syscall
+
+	/* The escort has usually answered by now. After one sleep the call is rung in, whatever ended that. */
+	cmpl $STATE_ANSWERED, MAILBOX_STATE(%rbx)
+	je answered
+	add $BELL_HAS_SLEEPER, %rdi
 	mov $1, %edx
 	mov %edx, %eax
-	xchg %eax, MAILBOX_BELL(%rbx) /* and the post is seen before the flag is read again */
-	cmpl $0, MAILBOX_IS_ESCORTED(%rbx)
-	je 4f
-	lea MAILBOX_BELL(%rbx), %rdi
-	mov $FUTEX_WAKE, %esi
-	mov $__NR_futex, %eax
-	syscall
-3:	mov MAILBOX_STATE(%rbx), %edx
-	lea -STATE_POSTED(%rdx), %eax
+	xchg %eax, (%rdi)
+	mov MAILBOX_STATE(%rbx), %eax
+	sub $STATE_POSTED, %eax
 	cmp $STATE_TAKEN - STATE_POSTED, %eax
 	ja 4f
-	lea MAILBOX_STATE(%rbx), %rdi
 	mov $FUTEX_WAIT, %esi
-	xor %r10d, %r10d
+	lea escort_patience(%rip), %r10
 	mov $__NR_futex, %eax
 	syscall
-	jmp 3b
 
 4:	mov $STATE_RINGING, %eax
 	xchg %eax, MAILBOX_STATE(%rbx)
@@ -192,14 +241,20 @@ fail:
 
 /* Leaves a direct entry as the syscall instruction would, with only rax changed. */
 return:
-	mov %rbx, %rcx
+	mov MAILBOX_PARCEL_LENGTH(%rbx), %ecx
+	jrcxz 1f
+	mov MAILBOX_PARCEL_ADDRESS(%rbx), %rdi
+	lea PARCEL_OUTPUT - MAILBOX_IN_SLOT(%rbx), %rsi
+output_copy:
+	rep movsb
+1:	mov %rbx, %rcx
 	mov MAILBOX_RESULT(%rcx), %rax
-	mov SAVED(17)(%rcx), %r11
+	mov SAVED(CONTEXT_FLAGS)(%rcx), %r11
 	lea MAILBOX_SCRATCH + 8(%rcx), %rsp
 	push %r11
 	popfq
 	SAVED_REGISTERS(LOAD)
-	mov SAVED(16)(%rcx), %rcx
+	mov SAVED(CONTEXT_RIP)(%rcx), %rcx
 	jmp *%rcx
 
 order:
@@ -266,6 +321,10 @@ child:
 	.balign 8
 stub_doze_signals:
 	.quad 1 << (STUB_INTERRUPT_SIGNAL - 1)
+
+/* A struct timespec. */
+escort_patience:
+	.quad 0, 100000000
 
 stub_code_end:
 

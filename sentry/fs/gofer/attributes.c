@@ -16,11 +16,6 @@ static struct lx_timespec timespec_of(struct gofer_time time)
 	return (struct lx_timespec){time.seconds, time.nanoseconds};
 }
 
-static bool time_is_before(struct lx_timespec a, struct lx_timespec b)
-{
-	return a.seconds < b.seconds || (a.seconds == b.seconds && a.nanoseconds < b.nanoseconds);
-}
-
 static void private_attributes_show(struct gofer_inode *node)
 {
 	struct inode_attributes *attributes = &node->inode.attributes;
@@ -30,7 +25,7 @@ static void private_attributes_show(struct gofer_inode *node)
 		attributes->user = inside->user;
 	if (inside->has_group)
 		attributes->group = inside->group;
-	if (inside->in_force && time_is_before(attributes->change_time, inside->change_time))
+	if (inside->in_force && timespec_is_before(attributes->change_time, inside->change_time))
 		attributes->change_time = inside->change_time;
 }
 
@@ -40,7 +35,7 @@ void attributes_store(struct gofer_inode *node, const struct gofer_attributes *h
 	struct inode_attributes *attributes = &node->inode.attributes;
 	const bool maps_owners = !gofer_inode_is_public(node) && !gofer_has(client, GOFER_HAS_TRUE_OWNERS);
 	/* Where the host keeps no birth times, this may be another symlink under a reused number. */
-	if (node->link_target && time_is_before(attributes->change_time, timespec_of(host->change_time)))
+	if (node->link_target && timespec_is_before(attributes->change_time, timespec_of(host->change_time)))
 		memory_free(TAKE(node->link_target));
 
 	attributes->mode = (attributes->mode & S_IFMT) | (host->mode & LX_S_IALLUGO);

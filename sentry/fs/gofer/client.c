@@ -2,17 +2,18 @@
 
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "sentry/fs/gofer/coherence.h"
 #include "sentry/fs/gofer/handle.h"
 #include "sentry/fs/gofer/report.h"
+#include "sentry/kernel/notice.h"
 
 void gofer_client_unref(struct gofer_client *client)
 {
 	if (--client->references)
 		return;
+	baton_client_stop(&client->baton);
 	host_close(client->socket);
 	memory_free(client->handles.free_numbers);
 	memory_free(client->roots);
@@ -24,8 +25,11 @@ DEFINE_OWNED(gofer_client, gofer_client_unref)
 
 static int greeting_receive(struct gofer_client *client)
 {
+	OWNED(host_fd) listener = {-1};
 	const long length =
-	        TRY(message_receive(client->socket, client->buffer, GOFER_MAX_MESSAGE_BYTES, NULL, 0));
+	        TRY(message_receive(client->socket, client->buffer, GOFER_MAX_MESSAGE_BYTES, &listener, 0));
+	if (listener.number >= 0)
+		TRY(baton_client_start(&client->baton, client->socket, host_fd_take(&listener)));
 	struct reader reader = reader_over((struct bytes){client->buffer, length});
 	TRY(gofer_greeting_decode(&reader, &client->greeting));
 	if (client->greeting.root_count > GOFER_MAX_ROOTS)
@@ -71,10 +75,19 @@ int gofer_connect(int socket, struct gofer_settings settings, struct gofer_clien
 /* The Gofer has no stderr. A workload can be refused without end, so only the first refusal is told. */
 static void disk_limit_tell(struct gofer_client *client)
 {
-	if (client->has_said_full || !gofer_has(client, GOFER_LIMITS_DISK) || !log_has_room())
+	if (client->has_said_full || !gofer_has(client, GOFER_LIMITS_DISK))
 		return;
 	client->has_said_full = true;
-	log_line("a write to a host folder was refused: it would pass the limit (--disk)");
+	notice_print("a write to a host folder was refused: it would pass the limit (--disk)");
+}
+
+/* Replaces the request in the client's buffer with its reply. */
+static long exchange(struct gofer_client *client, size_t length, struct host_fd *attached)
+{
+	if (client->baton.memory)
+		return baton_call(&client->baton, client->socket, client->buffer, length, attached);
+	TRY(message_send(client->socket, (struct bytes){client->buffer, length}, -1, 0));
+	return message_receive(client->socket, client->buffer, GOFER_MAX_MESSAGE_BYTES, attached, 0);
 }
 
 int gofer_call(struct gofer_client *client, struct gofer_request *request, struct gofer_reply *reply)
@@ -89,11 +102,7 @@ int gofer_call(struct gofer_client *client, struct gofer_request *request, struc
 	if (writer_finish(&writer, &message) < 0)
 		return -E2BIG;
 	pool->release_count = 0;
-	if (message_send(client->socket, message, -1, 0) < 0)
-		return -EIO;
-
-	const long length = message_receive(client->socket, client->buffer, GOFER_MAX_MESSAGE_BYTES,
-	                                    reply ? &reply->attached : NULL, 0);
+	const long length = exchange(client, message.length, reply ? &reply->attached : NULL);
 	if (length < 0)
 		return -EIO;
 	struct reader reader = reader_over((struct bytes){client->buffer, length});

@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/events.h"
 #include "base/host.h"
+#include "gofer/rpc/baton.h"
 #include "gofer/rpc/reply.h"
 #include "gofer/rpc/start.h"
 #include "sentry/fs/gofer/gofer.h"
@@ -63,6 +64,7 @@ struct lookahead {
 struct gofer_client {
 	uint32_t references; /* the connection's, and one for each filesystem */
 	int socket;          /* -1 once disconnected */
+	struct baton_client baton;
 	struct gofer_settings settings;
 	struct gofer_greeting greeting;
 	struct gofer_root *roots;

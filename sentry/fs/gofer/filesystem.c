@@ -115,6 +115,7 @@ static void private_attributes_forget(struct gofer_filesystem *filesystem)
 
 void gofer_disconnect(struct gofer_client *client)
 {
+	baton_client_stop(&client->baton);
 	host_close(client->socket);
 	client->socket = -1;
 	coherence_stop(client);

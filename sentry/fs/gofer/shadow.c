@@ -3,12 +3,12 @@
 #include <linux/falloc.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "sentry/fs/gofer/attributes.h"
 #include "sentry/fs/gofer/counted.h"
 #include "sentry/fs/gofer/file.h"
+#include "sentry/kernel/notice.h"
 
 static LIST_HEAD(, shadow) shadows;
 static uint8_t in_memory[GOFER_MAX_WRITE_BYTES];
@@ -72,8 +72,8 @@ static void shadow_write_back_all(struct shadow *shadow)
 {
 	const int error = shadow_write_back(shadow, 0, INT64_MAX);
 	if (error < 0)
-		log_line("changes to a mapping of %s did not reach the host: %s",
-		         shadow->node->name ? shadow->node->name : "a file", error_text(error));
+		notice_print("changes to a mapping of %s did not reach the host: %s",
+		             shadow->node->name ? shadow->node->name : "a file", error_text(error));
 }
 
 void gofer_mappings_write_back(void)
