@@ -2,6 +2,7 @@
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "tests/syscalls/memory/pages.h"
@@ -68,14 +69,20 @@ TEST(a_new_namespace_starts_empty)
 	const int id = OK(semget(IPC_PRIVATE, 1, 0600));
 	pid_t child;
 	CHILD (child) {
-		if (unshare(CLONE_NEWUSER | CLONE_NEWIPC) == 0) {
-			FAILS(semctl(id, 0, GETVAL), EINVAL);
-			OK(shmat(OK(shmget(IPC_PRIVATE, 1, 0600)), NULL, 0));
-			OK(unshare(CLONE_NEWIPC));
-		}
+		if (unshare(CLONE_NEWUSER | CLONE_NEWIPC) < 0)
+			_exit(1);
+		FAILS(semctl(id, 0, GETVAL), EINVAL);
+		OK(shmat(OK(shmget(IPC_PRIVATE, 1, 0600)), NULL, 0));
+		OK(unshare(CLONE_NEWIPC));
 	}
-	expect_exit(child, 0);
+	int status;
+	OK(waitpid(child, &status, 0));
 	OK(semctl(id, 0, IPC_RMID));
+	if (status == W_EXITCODE(1, 0)) {
+		errno = ENOSYS;
+		require_host_support(-1);
+	}
+	assert_int_equal(status, 0);
 }
 
 TEST(messages_are_picked_by_type)

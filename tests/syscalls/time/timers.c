@@ -138,10 +138,12 @@ TEST(posix_timers_end_at_delete_fork_and_exec)
 	pid_t child;
 	CHILD (child) {
 		FAILS(timer_gettime(timer, &left), EINVAL);
-		timer_start(CLOCK_PROCESS_CPUTIME_ID, by_signal, SECOND, 0);
-		OK(execlp("sh", "sh", "-c", "exit 3", NULL));
+		/* The later timer outlives exec, and the earlier one would kill first if it did. */
+		timer_start(CLOCK_PROCESS_CPUTIME_ID, by_signal, 100 * MS, 0);
+		OK(setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {0, 150000}}, NULL));
+		OK(execlp("sh", "sh", "-c", "while :; do :; done", NULL));
 	}
-	expect_exit(child, 3);
+	expect_killed(child, SIGPROF);
 	OK(timer_delete(timer));
 	FAILS(timer_gettime(timer, &left), EINVAL);
 }
