@@ -39,6 +39,8 @@ add_test(NAME faults/network COMMAND ${PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/ne
 set_tests_properties(faults/default faults/network PROPERTIES LABELS faults TIMEOUT 900 SKIP_RETURN_CODE 77)
 
 add_test(NAME faults/ptrace COMMAND ${run} --platform ptrace)
+add_test(NAME faults/kvm COMMAND $<TARGET_FILE:require_kvm> ${run} --platform kvm)
+set_tests_properties(faults/kvm PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME faults/no-namespaces COMMAND ${run} --wrapper $<TARGET_FILE:refuse_namespaces>)
 add_test(NAME faults/full-size COMMAND ${run} --second-tier)
-set_tests_properties(faults/ptrace faults/no-namespaces faults/full-size PROPERTIES LABELS programs TIMEOUT 3600)
+set_tests_properties(faults/ptrace faults/kvm faults/no-namespaces faults/full-size PROPERTIES LABELS programs TIMEOUT 3600)

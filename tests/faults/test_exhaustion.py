@@ -61,6 +61,8 @@ class Exhaustion(ExhaustingTest):
 
     def test_depth_where_the_gofer_cannot_mount(self):
         """It then climbs back to the root for every request."""
+        if support.Settings.platform == "kvm":
+            self.skipTest("a plain user may lack /dev/kvm, and the Gofer is the same")
         program = shutil.copy(faults_support.built("fault_exhaustion"), self.work)
         wrapper = shutil.copy(support.Settings.build / "tests/e2e/refuse_namespaces", self.outside)
         self.work.chmod(0o777)
