@@ -32,6 +32,16 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_options(hardened INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 
+# The Sentry starts each syscall with a cold TLB, so calls between files cost more than usual. Objects also keep
+# their plain code, with which the tests and the other programs link quickly.
+option(SENTRY_LTO "With gcc: optimise the Sentry and the file Gofer across files" ON)
+add_library(whole_program INTERFACE)
+if(SENTRY_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT SENTRY_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  target_compile_options(hardened INTERFACE -flto -ffat-lto-objects)
+  add_link_options(-fno-lto)
+  target_link_options(whole_program INTERFACE -flto=auto)
+endif()
+
 # Set by scripts/coverage, which builds with clang.
 if(SENTRY_PROFILES)
   target_compile_options(hardened INTERFACE -fprofile-instr-generate=${SENTRY_PROFILES}/%m%c.profraw -fcoverage-mapping

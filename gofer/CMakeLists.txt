@@ -11,7 +11,7 @@ add_library(gofer_fs STATIC ${fs_sources})
 target_link_libraries(gofer_fs PUBLIC gofer_rpc)
 add_filter(gofer_fs fs/gofer_filter.c)
 
-add_program(sentry-gofer STATIC SOURCES fs/main.c LIBRARIES gofer_fs)
+add_program(sentry-gofer STATIC SOURCES fs/main.c LIBRARIES gofer_fs whole_program)
 
 file(GLOB other_builds CONFIGURE_DEPENDS */build.cmake)
 foreach(other_build ${other_builds})

@@ -9,4 +9,4 @@ foreach(part ${parts})
   include(${part})
 endforeach()
 
-add_program(sentry-kernel STATIC SOURCES main.c LIBRARIES kernel)
+add_program(sentry-kernel STATIC SOURCES main.c LIBRARIES kernel whole_program)

@@ -14,16 +14,18 @@ struct answer {
 	struct seccomp_notif_resp response;
 };
 
-/* The answers of the fibers that this host thread has just run. */
-static _Thread_local struct answer held[MAX_HELD_ANSWERS];
-static _Thread_local unsigned held_count;
-static _Thread_local bool keeps_core;
+struct host_thread {
+	struct lane *served; /* or NULL */
+	/* What it has been borrowed for. */
+	void (*errand)(void *argument);
+	void *errand_argument;
+	bool keeps_core;
+	/* The answers of the fibers that it has just run. */
+	unsigned held_count;
+	struct answer held[MAX_HELD_ANSWERS];
+};
 
-static _Thread_local struct lane *served;
-static _Thread_local struct errand {
-	void (*body)(void *argument);
-	void *argument;
-} errand;
+DEFINE_THREAD_LOCAL(struct host_thread, this_thread)
 
 /* Lanes whose thread has been borrowed. */
 static LIST_HEAD(, lane) vacant;
@@ -31,7 +33,7 @@ static sem_t vacancies;
 
 void lane_keep_this_core(bool keeps)
 {
-	keeps_core = keeps;
+	this_thread()->keeps_core = keeps;
 }
 
 /* A failure means that the stub is dead, which its reaping will tell. */
@@ -46,19 +48,22 @@ static void answer_send(const struct answer *answer)
 
 static void answers_send(void)
 {
+	struct host_thread *self = this_thread();
 	/* A stub that wakes here may keep this thread from sending the rest. */
 	for (int here = 0; here < 2; here++)
-		for (unsigned i = 0; i < held_count; i++)
-			if (held[i].on_this_core == here)
-				answer_send(&held[i]);
-	held_count = 0;
+		for (unsigned i = 0; i < self->held_count; i++)
+			if (self->held[i].on_this_core == here)
+				answer_send(&self->held[i]);
+	self->held_count = 0;
 }
 
 static void answer_hold(const struct lane *lane, struct seccomp_notif_resp response, bool on_this_core)
 {
-	if (held_count == MAX_HELD_ANSWERS)
+	struct host_thread *self = this_thread();
+	if (self->held_count == MAX_HELD_ANSWERS)
 		answers_send();
-	held[held_count++] = (struct answer){lane->listener, on_this_core && !keeps_core, response};
+	self->held[self->held_count++] =
+	        (struct answer){lane->listener, on_this_core && !self->keeps_core, response};
 	kernel_on_leave(answers_send);
 }
 
@@ -87,10 +92,12 @@ static void notification_serve(struct lane *lane)
 
 bool lane_thread_borrow(void (*body)(void *argument), void *argument)
 {
-	if (!served)
+	struct host_thread *self = this_thread();
+	if (!self->served)
 		return false;
-	errand = (struct errand){body, argument};
-	struct lane *lane = TAKE(served);
+	self->errand = body;
+	self->errand_argument = argument;
+	struct lane *lane = TAKE(self->served);
 	LIST_INSERT_HEAD(&vacant, lane, vacancy_link);
 	sem_post(&vacancies);
 	return true;
@@ -110,12 +117,13 @@ static struct lane *vacancy_await(void)
 /* A relief starts with no lane. */
 static void lane_thread_run(void *lane)
 {
-	for (served = lane;;) {
-		if (!served)
-			served = vacancy_await();
-		while (served)
-			notification_serve(served);
-		errand.body(errand.argument);
+	struct host_thread *self = this_thread();
+	for (self->served = lane;;) {
+		if (!self->served)
+			self->served = vacancy_await();
+		while (self->served)
+			notification_serve(self->served);
+		self->errand(self->errand_argument);
 	}
 }
 

@@ -60,7 +60,7 @@ static struct {
 } spinner = {.queue = TAILQ_HEAD_INITIALIZER(spinner.queue)};
 
 static sem_t wake_up;
-static _Thread_local bool is_spinner;
+DEFINE_THREAD_LOCAL(bool, is_spinner)
 
 #define FOR_EACH_WATCH(watch)                                                                                \
 	for (struct watch * (watch) = spinner.watches; (watch) < spinner.watches + MAX_WATCHES; (watch)++)
@@ -81,7 +81,7 @@ void spinner_forget(struct seccomp_thread *thread)
 static void watch_add(struct seccomp_thread *thread)
 {
 	FOR_EACH_WATCH (watch) {
-		if (watch->thread || (watch->space && !is_spinner && watch->mailbox != thread->mailbox))
+		if (watch->thread || (watch->space && !*is_spinner() && watch->mailbox != thread->mailbox))
 			continue;
 		if (watch->space)
 			platform_space_unref(watch->space);
@@ -110,7 +110,7 @@ static void turn_give(struct seccomp_thread *thread)
 static void spinner_stop(void)
 {
 	state_set(SPINNER_STOPPING);
-	if (is_spinner)
+	if (*is_spinner())
 		lane_keep_this_core(false);
 	FOR_EACH_WATCH (watch)
 		if (watch->thread)
@@ -345,7 +345,7 @@ static void spinner_poll(void)
 
 static void spinner_run(UNUSED void *argument)
 {
-	is_spinner = true;
+	*is_spinner() = true;
 	for (;;) {
 		if (sem_wait(&wake_up) != 0)
 			continue;

@@ -172,7 +172,6 @@ static void fork_wait(void)
 	child_await(child);
 }
 
-/* glibc's posix_spawn is a vfork and an exec. */
 static void command_run(char *const *command)
 {
 	pid_t child;
@@ -182,6 +181,18 @@ static void command_run(char *const *command)
 }
 
 static void vfork_exec_wait(void)
+{
+	static char *const command[] = {"/bin/true", NULL};
+	const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is timed
+	if (child == 0) {
+		execve(command[0], command, environ);
+		_exit(127);
+	}
+	child_await(must(child, "vfork"));
+}
+
+/* glibc's child first resets every signal, with some 120 calls. */
+static void spawn_wait(void)
 {
 	command_run((char *const[]){"/bin/true", NULL});
 }
@@ -318,6 +329,7 @@ static const struct {
         {"thread", NULL, thread_create_join},
         {"fork", NULL, fork_wait},
         {"exec", NULL, vfork_exec_wait},
+        {"spawn", NULL, spawn_wait},
         {"signal", handler_install, signal_self},
         {"two-threads", NULL, two_threads_work},
         {"two-processes", NULL, two_processes_work},

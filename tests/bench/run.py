@@ -127,6 +127,7 @@ CASES = [
     operation("thread", "thread create and join"),
     operation("fork", "fork and wait"),
     operation("exec", "vfork, exec and wait"),
+    operation("spawn", "posix_spawn and wait"),
     operation("signal", "signal to self"),
     operation("two-threads", "two busy threads, a syscall every 20 µs"),
     operation("two-processes", "two busy forked workers, the same"),

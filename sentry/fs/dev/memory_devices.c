@@ -6,20 +6,24 @@
 #include "base/math.h"
 #include "sentry/kernel/wait.h"
 #include "sentry/mm/copy.h"
+#include "sentry/mm/transfer.h"
 
 /* A long read gives others a turn, and looks for signals, after this much. */
 #define TURN_BYTES (256 * KIB)
+#define HOLE_BYTES (4 * MIB)
 #define RANDOM_PIECE_BYTES (16 * KIB)
 
 static long read_in_turns(struct io *io, long (*put)(struct io *io))
 {
 	size_t total = 0;
+	size_t turn_end = TURN_BYTES;
 	while (io->remaining > 0) {
 		const long count = put(io);
 		if (count < 0)
 			return total > 0 ? (long)total : count;
 		total += count;
-		if (total % TURN_BYTES == 0 && io->remaining > 0) {
+		if (total >= turn_end && io->remaining > 0) {
+			turn_end = total + TURN_BYTES;
 			fiber_yield();
 			if (task_is_interrupted(io->task))
 				break;
@@ -28,9 +32,14 @@ static long read_in_turns(struct io *io, long (*put)(struct io *io))
 	return total;
 }
 
+/* A thread that reads a hole clears its own buffer, which is quicker than a copy into it. */
 static long put_zeros(struct io *io)
 {
-	return io_put_zeros(io, TURN_BYTES);
+	static int hole = -1;
+	if (hole < 0 && io->remaining >= TURN_BYTES)
+		hole = host_memfd_new("hole", HOLE_BYTES);
+	const long count = hole < 0 ? -ENOTSUP : mm_transfer(io, PLATFORM_FROM_FILE, hole, 0);
+	return count > 0 ? count : io_put_zeros(io, TURN_BYTES);
 }
 
 static long put_random(struct io *io)
