@@ -94,13 +94,12 @@ static void kvm_space_unref(struct platform_space *space)
 
 static bool kvm_space_hold(struct platform_space *space)
 {
-	threads_hold(own_space(space));
-	return true;
+	return threads_hold(own_space(space));
 }
 
 static void kvm_space_release(struct platform_space *space)
 {
-	threads_release(own_space(space));
+	hold_release(&own_space(space)->hold);
 }
 
 static int kvm_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fiber.h"
+#include "platform/hold.h"
 #include "platform/kvm/area.h"
 #include "platform/kvm/x86_64/layout.h"
 #include "platform/kvm/x86_64/tables.h"
@@ -20,9 +21,7 @@ struct space {
 	bool uses_direct_entry;
 	struct mailbox *mailboxes; /* NULL until one is needed */
 
-	unsigned running; /* threads inside platform_thread_run */
-	bool is_held;
-	struct fiber_mutex hold; /* also passes through the threads that waited for a release */
+	struct hold hold;
 };
 
 /* What an entry maps. */

@@ -61,38 +61,26 @@ void thread_kill(struct thread *thread)
 	timer_arm(&thread->death_notice, monotonic_now_ns());
 }
 
-void threads_hold(struct space *space)
+bool threads_hold(struct space *space)
 {
-	fiber_mutex_lock(&space->hold);
-	space->is_held = true;
+	hold_take(&space->hold);
 	struct thread *thread;
 	LIST_FOREACH (thread, &space->threads, space_link)
 		thread_interrupt(thread);
-	while (space->running)
-		fiber_park();
-}
-
-void threads_release(struct space *space)
-{
-	space->is_held = false;
-	fiber_mutex_unlock(&space->hold);
+	return hold_await_stop(&space->hold);
 }
 
 int thread_run(struct thread *thread, struct registers *registers, struct trap *trap)
 {
 	struct space *space = thread->space;
-	if (space->is_held) {
-		/* The caller may have something new to deliver by the time that the wait ends. */
-		FIBER_MUTEX_HOLD(&space->hold);
+	if (!hold_begin_run(&space->hold)) {
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
 		return 0;
 	}
 
 	thread->in_workload = true;
-	space->running++;
 	const int result = guest_run(thread, registers, trap);
-	if (--space->running == 0 && space->is_held)
-		fiber_wake(space->hold.owner);
+	hold_end_run(&space->hold);
 	thread->in_workload = thread->interrupted = false;
 	return result;
 }

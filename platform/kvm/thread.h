@@ -44,5 +44,4 @@ MUST_CHECK int thread_compare_and_swap(struct thread *thread, uint64_t address, 
                                        uint32_t desired, uint32_t *found);
 
 /* Blocks. */
-void threads_hold(struct space *space);
-void threads_release(struct space *space);
+bool threads_hold(struct space *space);

@@ -12,16 +12,14 @@
 #include "base/fiber.h"
 #include "base/owned.h"
 #include "base/timer.h"
+#include "platform/hold.h"
 #include "platform/platform.h"
 #include "platform/stub/calls.h"
 
 struct platform_space {
 	unsigned references;
 	bool uses_direct_entry;
-	unsigned running; /* threads that are in workload code */
-	bool is_held;
-	struct fiber_mutex hold; /* also passes through the threads that waited for a release */
-	struct timer hold_timeout;
+	struct hold hold;
 	LIST_HEAD(, platform_thread) threads; /* those that have a live stub */
 	LIST_HEAD(, platform_thread) spares;
 	struct platform_thread *parcel_holder; /* has output that is not yet on its way */

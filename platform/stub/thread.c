@@ -6,7 +6,6 @@
 #include "platform/stub/spare.h"
 #include "platform/x86_64/fpu.h"
 
-#define HOLD_TIMEOUT_NS NS_PER_SECOND
 #define FIRST_REMINDER_NS (200 * NS_PER_US)
 
 int stubs_thread_new(struct platform_nursery *nursery, struct platform_thread **out)
@@ -71,50 +70,32 @@ void stubs_thread_interrupt(struct platform_thread *thread)
 	stub_nudge(thread);
 }
 
-static void hold_wake(struct timer *timeout)
-{
-	fiber_wake(CONTAINER_OF(timeout, struct platform_space, hold_timeout)->hold.owner);
-}
-
 bool stubs_space_hold(struct platform_space *space)
 {
-	fiber_mutex_lock(&space->hold);
-	space->is_held = true;
-	if (!space->running)
-		return true;
+	hold_take(&space->hold);
 	struct platform_thread *thread;
 	LIST_FOREACH (thread, &space->threads, space_link)
 		platform_thread_interrupt(thread);
-	space->hold_timeout.expired = hold_wake;
-	timer_arm(&space->hold_timeout, monotonic_now_ns() + HOLD_TIMEOUT_NS);
-	while (space->running && space->hold_timeout.armed)
-		fiber_park();
-	timer_cancel(&space->hold_timeout);
-	return !space->running;
+	return hold_await_stop(&space->hold);
 }
 
 void stubs_space_release(struct platform_space *space)
 {
-	space->is_held = false;
-	fiber_mutex_unlock(&space->hold);
+	hold_release(&space->hold);
 }
 
 int stubs_thread_run(struct platform_thread *thread, struct registers *registers, struct trap *trap)
 {
 	struct platform_space *space = thread->space;
-	if (space->is_held) {
-		/* The caller may have something new to deliver by the time that the wait ends. */
-		FIBER_MUTEX_HOLD(&space->hold);
+	if (!hold_begin_run(&space->hold)) {
 		*trap = (struct trap){.kind = TRAP_INTERRUPT};
 		return 0;
 	}
 
 	thread->in_workload = true;
 	thread->interrupted = false;
-	space->running++;
 	const int result = stub_backend->run(thread, registers, trap);
-	if (--space->running == 0 && space->is_held)
-		fiber_wake(space->hold.owner);
+	hold_end_run(&space->hold);
 	thread->in_workload = false;
 	timer_cancel(&thread->reminder);
 	return result;
