@@ -1,6 +1,6 @@
 # The syscall fuzzer. Only a build with SENTRY_FUZZ_SYSCALLS guides it by coverage (see scripts/fuzz-syscalls).
 # In any other it runs a short pass from fixed random numbers.
-option(SENTRY_FUZZ_SYSCALLS "Build a Sentry that tells the syscall fuzzer what ran" OFF)
+option(SENTRY_FUZZ_SYSCALLS "With SENTRY_SANITIZE: build a Sentry that tells the syscall fuzzer what ran" OFF)
 
 add_executable(executor executor.c)
 target_link_libraries(executor pthread)
@@ -11,8 +11,8 @@ add_custom_target(syscall-fuzzer DEPENDS executor sentry sentry-gofer sentry-ker
 if(SENTRY_FUZZ_SYSCALLS)
   target_compile_options(kernel PRIVATE -fsanitize-coverage=trace-pc,trace-cmp)
   target_link_libraries(kernel PUBLIC feedback)
-  target_sources(sentry-kernel PRIVATE shortage.c)
-  foreach(function syscall_invoke malloc calloc realloc memory_charge)
+  target_sources(sentry-kernel PRIVATE shortage.c host_buffers.c)
+  foreach(function syscall_invoke malloc calloc realloc memory_charge platform_copy_in platform_copy_out host_syscall)
     target_link_options(sentry-kernel PRIVATE -Wl,--wrap=${function})
   endforeach()
 endif()

@@ -9,7 +9,7 @@ import tempfile
 import time
 
 import program as programs
-from mutation import MOST_VARIANTS, Mutator, clone, numbers_in
+from mutation import MOST_VARIANTS, Mutator, clone
 from sandbox import MARK, SETUPS, Finding, Sandbox
 
 SEEDS = pathlib.Path(__file__).resolve().parent / "seeds"
@@ -72,7 +72,7 @@ class Fuzzer:
     def probe(self, program):
         """Marks one number, and then tries in its place what the Sentry compared it with, and their neighbours."""
         at = self.random.randrange(len(program))
-        number = self.random.choice(numbers_in(program[at]) or [programs.Number(0)])
+        number = self.mutator.number_of(program[at])
         number.value = MARK
         values = sorted({constant + step for constant in self.run(clone(program)) for step in (-1, 0, 1)})
         tries = []

@@ -135,8 +135,15 @@ class Mutator:
             position = self.random.randrange(len(parameters))
             program[at].arguments[position] = self.argument_for(parameters[position])
 
+    def number_of(self, call):
+        """One to change. It may be a length that has so far followed its buffer."""
+        if "@" in call.arguments and self.chance(0.3):
+            call.arguments[call.arguments.index("@")] = number = Number(self.any_number())
+            return number
+        return self.random.choice(numbers_in(call) or [Number(0)])
+
     def change_number(self, program, at):
-        number = self.random.choice(numbers_in(program[at]) or [Number(0)])
+        number = self.number_of(program[at])
         number.value = self.random.choice([self.any_number(), number.value + self.random.randint(-8, 8),
                                            number.value ^ 1 << self.random.randrange(32),
                                            number.value ^ self.random.randrange(16) << self.random.randrange(0, 32, 4)])
