@@ -7,14 +7,18 @@ import subprocess
 
 from support import SandboxTest
 
-# All who map a file that is overdrawn are killed at one poll. It takes at most 256 MiB.
+# All who map a file that is overdrawn are killed at one poll. If a poll finds the limit passed before that, the
+# children go first, so all die either way. It takes at most 256 MiB.
 OVERDRAW_WITH_CHILDREN = """import mmap, os, signal
 file = os.memfd_create('bomb')
 os.ftruncate(file, 256 << 20)
 held = mmap.mmap(file, 256 << 20)
+adjustment = open('/proc/self/oom_score_adj', 'wb', 0)
+adjustment.write(b'1000')
 for _ in range(19):
     if os.fork() == 0:
         signal.pause()
+adjustment.write(b'0')
 for offset in range(0, len(held), 1 << 20):
     held[offset:offset + (1 << 20)] = b'x' * (1 << 20)
     held.madvise(mmap.MADV_DONTNEED, offset, 1 << 20)

@@ -30,7 +30,7 @@ def frame(kind, payload=b"", remote=NOWHERE, local=NOWHERE):
 
 def settings(mode, rules):
     listed = b"".join(struct.pack("<I", len(rule) + 1) + rule.encode() + b"\0" for rule in rules)
-    return struct.pack("<QII?I", 0, mode, 0, True, len(rules)) + listed + bytes(30)
+    return struct.pack("<QII?I", 0, mode, 0, True, len(rules)) + listed + bytes(26)
 
 
 class GoferTest(NetworkTest):

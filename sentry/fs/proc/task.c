@@ -84,7 +84,7 @@ static int show_children(const struct synthetic_access *access, struct text *out
 	{"auxv", S_IFREG | 0400, SYNTHETIC_GUARDED, .show = proc_show_auxiliary_vector}, \
 	SYNTHETIC_CONSTANT("cgroup", "0::/\n"), \
 	SYNTHETIC_FILE("cmdline", proc_show_command_line), \
-	{"comm", S_IFREG | 0644, SYNTHETIC_OPEN_TO_SELF, .show = show_name, .store = store_name}, \
+	{"comm", S_IFREG | 0644, SYNTHETIC_OPEN_TO_SELF | SYNTHETIC_REWRITABLE, .show = show_name, .store = store_name}, \
 	{"cwd", SYNTHETIC_LINK_MODE, SYNTHETIC_GUARDED, .follow = proc_follow_working_directory}, \
 	{"environ", S_IFREG | 0400, SYNTHETIC_GUARDED, .show = proc_show_environment}, \
 	{"exe", SYNTHETIC_LINK_MODE, SYNTHETIC_GUARDED, .follow = proc_follow_executable}, \
@@ -98,7 +98,7 @@ static int show_children(const struct synthetic_access *access, struct text *out
 	SYNTHETIC_FILE("mounts", proc_show_mounts), \
 	SYNTHETIC_DIRECTORY("net", proc_net_files), \
 	{"ns", S_IFDIR | 0511, SYNTHETIC_OPEN_TO_SELF, .children = proc_namespace_links}, \
-	{"oom_score_adj", S_IFREG | 0644, .show = show_oom_adjustment, .store = store_oom_adjustment}, \
+	{"oom_score_adj", S_IFREG | 0644, SYNTHETIC_REWRITABLE, .show = show_oom_adjustment, .store = store_oom_adjustment}, \
 	{"pagemap", S_IFREG | 0400, SYNTHETIC_GUARDED, .open = proc_open_pagemap}, \
 	{"personality", S_IFREG | 0400, SYNTHETIC_GUARDED, .show = show_personality}, \
 	{"root", SYNTHETIC_LINK_MODE, SYNTHETIC_GUARDED, .follow = proc_follow_root}, \
@@ -151,7 +151,8 @@ static void threads_update(const struct synthetic_access *access, struct inode_a
 static const struct synthetic_entry process_entries[] = {
         TASK_ENTRIES(PROC_PROCESS),
         {"task", SYNTHETIC_DIRECTORY_MODE, .update = threads_update, .family = &threads},
-        {"timerslack_ns", S_IFREG | 0666, .show = show_timer_slack, .store = store_timer_slack},
+        {"timerslack_ns", S_IFREG | 0666, SYNTHETIC_REWRITABLE, .show = show_timer_slack,
+         .store = store_timer_slack},
         {0},
 };
 

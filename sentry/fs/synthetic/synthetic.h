@@ -40,9 +40,9 @@ struct synthetic_family {
 };
 
 enum synthetic_trait {
-	SYNTHETIC_GUARDED = 1 << 0, /* only for those who may inspect the subject */
-	SYNTHETIC_OPEN_TO_SELF =
-	        1 << 1, /* the subject's own process passes whatever the mode and owner are */
+	SYNTHETIC_GUARDED = 1 << 0,      /* only for those who may inspect the subject */
+	SYNTHETIC_OPEN_TO_SELF = 1 << 1, /* the subject's own process passes any mode and owner */
+	SYNTHETIC_REWRITABLE = 1 << 2,   /* a write at any offset sets the whole value */
 };
 
 /* A table of these ends with one that has no name. Only the first two members are required. */

@@ -45,7 +45,8 @@ static long text_file_write(struct file *file, struct io *io, int64_t offset)
 	struct synthetic_access access;
 	TRY(synthetic_access_begin(file->inode, file, &access));
 	const size_t length = io->remaining;
-	if (!access.node->entry->store || offset != 0 || length > MAX_WRITE_BYTES)
+	const bool is_at_start = offset == 0 || access.node->entry->traits & SYNTHETIC_REWRITABLE;
+	if (!access.node->entry->store || !is_at_start || length > MAX_WRITE_BYTES)
 		return -EINVAL;
 
 	uint8_t text[MAX_WRITE_BYTES + 1];

@@ -309,3 +309,15 @@ TEST(settings_can_be_read_and_written)
 	assert_int_equal(prctl(PR_GET_TIMERSLACK), 777);
 	FAILS(chmod("/proc/self/status", 0600), EPERM);
 }
+
+TEST(a_second_write_to_a_setting_replaces_the_first)
+{
+	static const char *const paths[] = {"/proc/self/oom_score_adj", "/proc/self/comm",
+	                                    "/proc/self/timerslack_ns"};
+	for (size_t i = 0; i < sizeof paths / sizeof paths[0]; i++) {
+		const int setting = OK(open(paths[i], O_WRONLY));
+		OK(write(setting, "999", 3));
+		OK(write(setting, "1000", 4));
+		assert_string_equal(content_of(paths[i]), "1000\n");
+	}
+}
