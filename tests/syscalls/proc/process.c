@@ -318,6 +318,6 @@ TEST(a_second_write_to_a_setting_replaces_the_first)
 		const int setting = OK(open(paths[i], O_WRONLY));
 		OK(write(setting, "999", 3));
 		OK(write(setting, "1000", 4));
-		assert_string_equal(content_of(paths[i]), "1000\n");
+		assert_string_equal(content_of("%s", paths[i]), "1000\n");
 	}
 }
