@@ -13,11 +13,14 @@ static bool call_is_plain(int32_t number)
 {
 	switch (number) {
 	case LX_SYS_read:
+	case LX_SYS_readv:
 	case LX_SYS_pread64:
 	case LX_SYS_recvfrom:
 	case LX_SYS_write:
+	case LX_SYS_writev:
 	case LX_SYS_pwrite64:
 	case LX_SYS_sendto:
+	case LX_SYS_poll:
 	case LX_SYS_epoll_ctl:
 	case LX_SYS_epoll_wait:
 	case LX_SYS_epoll_pwait:
@@ -25,7 +28,9 @@ static bool call_is_plain(int32_t number)
 	case LX_SYS_openat:
 	case LX_SYS_creat:
 	case LX_SYS_access:
+	case LX_SYS_faccessat:
 	case LX_SYS_readlink:
+	case LX_SYS_readlinkat:
 	case LX_SYS_unlink:
 	case LX_SYS_unlinkat:
 	case LX_SYS_stat:
@@ -33,6 +38,8 @@ static bool call_is_plain(int32_t number)
 	case LX_SYS_fstat:
 	case LX_SYS_newfstatat:
 	case LX_SYS_statx:
+	case LX_SYS_rt_sigaction:
+	case LX_SYS_rt_sigprocmask:
 		return true;
 	default:
 		return false;

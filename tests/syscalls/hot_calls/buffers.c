@@ -109,13 +109,13 @@ TEST(the_direction_flag_reverses_no_copy)
 	}
 }
 
-static volatile char landing;
-static volatile char seen_by_handler;
+static volatile uint8_t *landing;
+static volatile uint8_t seen_by_handler;
 
 static void landing_look(int number)
 {
 	(void)number;
-	seen_by_handler = landing;
+	seen_by_handler = *landing;
 }
 
 /* Taking the last byte of a full pipe makes room, for which the writing end sends its owner SIGIO. */
@@ -126,9 +126,10 @@ TEST(a_handler_that_the_call_causes_sees_its_output)
 	OK(fcntl(ends[1], F_SETPIPE_SZ, PAGE));
 	OK(write(ends[1], page, PAGE));
 	OK(read(ends[0], page, PAGE - 1));
+	landing = boundary_new(PROT_READ | PROT_WRITE);
 	OK(signal(SIGIO, landing_look));
 	OK(fcntl(ends[1], F_SETOWN, getpid()));
 	OK(fcntl(ends[1], F_SETFL, O_ASYNC));
-	OK(read(ends[0], (char *)&landing, 1));
+	OK(read(ends[0], (void *)landing, 1));
 	assert_int_equal(seen_by_handler, 's');
 }
