@@ -36,8 +36,10 @@ static int process_open(pid_t pid)
 
 void session_signal(pid_t session, pid_t pid, int signal_number)
 {
-	/* The descriptor pins one process: if the id has been reused by the time of the check, it is a dead
-	 * one. */
+	/*
+	 * The descriptor pins one process: if the id has been reused by the time of the check, it is a dead
+	 * one.
+	 */
 	OWNED(host_fd) process = {process_open(pid)};
 	if (process.number >= 0 && is_fellow(session, pid))
 		host_call(SYS_pidfd_send_signal, process.number, signal_number, NULL, 0);

@@ -5,8 +5,10 @@
 
 MUST_CHECK int thread_start(void (*body)(void *argument), void *argument);
 
-/* Returns once every thread has entered its body, so that none has start-up calls left for a filter to
- * refuse. */
+/*
+ * Returns once every thread has entered its body, so that none has start-up calls left for a filter to
+ * refuse.
+ */
 void threads_await_start(void);
 
 /*

@@ -1,4 +1,5 @@
-/* A process that the launcher has started. It stays a zombie until it is reaped, so its id cannot be reused.
+/*
+ * A process that the launcher has started. It stays a zombie until it is reaped, so its id cannot be reused.
  */
 #pragma once
 
@@ -19,8 +20,10 @@ struct child {
 bool child_has_ended(struct child *child);
 bool child_has_failed(struct child *child);
 
-/* For one whose socket has closed: waits until it has ended, and kills it if that takes long. `signal_fd`
- * reports SIGCHLD. */
+/*
+ * For one whose socket has closed: waits until it has ended, and kills it if that takes long. `signal_fd`
+ * reports SIGCHLD.
+ */
 void child_await(struct child *child, int signal_fd);
 void child_reap(const struct child *child);
 

@@ -39,7 +39,8 @@ MUST_CHECK int sandbox_show_notices(const char *socket_path);
 /* Ends the sandbox, and returns once no process of it is left but the one in sandbox_serve. */
 MUST_CHECK int sandbox_stop(const char *socket_path);
 
-/* What those are made of: one message to the supervisor, with `given` unless it is negative, and the answer.
+/*
+ * What those are made of: one message to the supervisor, with `given` unless it is negative, and the answer.
  */
 MUST_CHECK int supervisor_call(const char *socket_path, enum control_kind kind, int given,
                                struct host_fd *attached);

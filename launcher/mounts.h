@@ -10,7 +10,9 @@ bool mount_takes_writes(const struct mount_description *mount);
 const struct mount_description *mount_nearest(const struct container_description *container,
                                               const char *path);
 
-/* Whether the mount shows a host path at its own place: the host's, or the one that it has in a writable
- * mount. */
+/*
+ * Whether the mount shows a host path at its own place: the host's, or the one that it has in a writable
+ * mount.
+ */
 bool mount_covers_own_place(const struct mount_description *mount, const struct mount_description *mounts,
                             uint32_t count);

@@ -15,7 +15,8 @@ struct sandbox_outcome {
 
 /* How this process stands in for one inside. All zeros is as `sentry run` does. */
 struct attach_options {
-	/* For a container engine: every signal that can be caught is passed on, and this process never stops.
+	/*
+	 * For a container engine: every signal that can be caught is passed on, and this process never stops.
 	 */
 	bool is_for_engine;
 	bool has_log;

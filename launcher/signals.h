@@ -24,7 +24,8 @@ MUST_CHECK long signals_call_briefly(long number, int fd, uintptr_t first, uintp
 /* Lets them act on the launcher itself again. */
 void signals_release(int signal_fd);
 
-/* Stops the launcher's process group. Returns true once it has been continued, and false if it did not stop.
+/*
+ * Stops the launcher's process group. Returns true once it has been continued, and false if it did not stop.
  */
 bool signals_stop_job(int stop_signal);
 

@@ -42,7 +42,8 @@ MUST_CHECK int stand_in_prepare(struct stand_in *stand_in, struct process_descri
 /* Starts the file Gofer of the description's container. Returns the Sentry's end of its socket. */
 MUST_CHECK int stand_in_start_gofer(struct stand_in *stand_in, const struct description *description,
                                     struct child *gofer);
-/* Returns the Sentry's end of a control socket, with the streams queued on it, and these two unless negative.
+/*
+ * Returns the Sentry's end of a control socket, with the streams queued on it, and these two unless negative.
  */
 MUST_CHECK int stand_in_offer(struct stand_in *stand_in, int description_file, int gofer_socket);
 /* Acts on what poll has found. Fails if the Sentry breaks a protocol, or the `ready` option fails. */

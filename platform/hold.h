@@ -1,4 +1,5 @@
-/* Keeping an address space's threads out of workload code: what every platform's platform_space_hold shares.
+/*
+ * Keeping an address space's threads out of workload code: what every platform's platform_space_hold shares.
  */
 #pragma once
 

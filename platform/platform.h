@@ -58,8 +58,10 @@ unsigned platform_nursery_processes(const struct platform_nursery *nursery,
 
 /* Threads */
 
-/* Blocks. Makes an empty address space and its first thread, whose FPU is in its initial state. `nursery` may
- * be NULL. */
+/*
+ * Blocks. Makes an empty address space and its first thread, whose FPU is in its initial state. `nursery` may
+ * be NULL.
+ */
 MUST_CHECK int platform_thread_new(struct platform_nursery *nursery, struct platform_thread **out);
 
 /* Blocks. Makes a thread with the parent's FPU state, in its address space or in a copy-on-write copy. */
@@ -179,7 +181,8 @@ MUST_CHECK int platform_fpu_get(struct platform_thread *thread, void *image);
 MUST_CHECK int platform_fpu_set(struct platform_thread *thread, struct bytes image);
 MUST_CHECK int platform_fpu_reset(struct platform_thread *thread);
 
-/* Regions. Ranges are page-aligned and within the limits above. `protection` is PROT_READ, _WRITE and _EXEC.
+/*
+ * Regions. Ranges are page-aligned and within the limits above. `protection` is PROT_READ, _WRITE and _EXEC.
  */
 
 struct platform_mapping {

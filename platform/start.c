@@ -29,8 +29,10 @@ static void step_require(long result, const char *what)
 		log_fatal("cannot %s: %s", what, error_text(result));
 }
 
-/* The Sentry and the warden take no signal but SIGKILL and their own faults. Children's ends come by
- * signalfd. */
+/*
+ * The Sentry and the warden take no signal but SIGKILL and their own faults. Children's ends come by
+ * signalfd.
+ */
 static void signals_block(void)
 {
 	sigset_t blocked;

@@ -1,5 +1,7 @@
-/* How the file Gofer's messages travel: by the baton for as long as the Sentry holds it, and else by the
- * socket. */
+/*
+ * How the file Gofer's messages travel: by the baton for as long as the Sentry holds it, and else by the
+ * socket.
+ */
 #pragma once
 
 #include "gofer/rpc/baton.h"
@@ -13,8 +15,10 @@ struct channel {
 	struct baton_server baton;
 };
 
-/* Before the Gofer is confined. If `memory` is then a descriptor, the Gofer's filter is to fill in
- * `listener`. */
+/*
+ * Before the Gofer is confined. If `memory` is then a descriptor, the Gofer's filter is to fill in
+ * `listener`.
+ */
 struct channel channel_prepare(int socket);
 
 MUST_CHECK int channel_greet(struct channel *channel, struct bytes greeting);

@@ -1,4 +1,5 @@
-/* sentry-gofer: the only process of a sandbox that reaches host files. gofer/rpc/start.h describes its
+/*
+ * sentry-gofer: the only process of a sandbox that reaches host files. gofer/rpc/start.h describes its
  * arguments.
  */
 #include <fcntl.h>

@@ -156,7 +156,8 @@ int quota_check_link(struct server *server, const struct gofer_attributes *file)
 {
 	struct quota *quota = &server->quota;
 	TRY(quota_check(server, 0));
-	/* Its inode and extended attributes have been given back, and would then stay on the disk for free.
+	/*
+	 * Its inode and extended attributes have been given back, and would then stay on the disk for free.
 	 */
 	return quota->limit_bytes && !file->link_count && !account_find(quota, file) ? -ENOENT : 0;
 }

@@ -1,5 +1,7 @@
-/* The host's inotify, on behalf of the Sentry, which reads the reports itself. Handles of one file share a
- * watch. */
+/*
+ * The host's inotify, on behalf of the Sentry, which reads the reports itself. Handles of one file share a
+ * watch.
+ */
 #pragma once
 
 #include "gofer/fs/server.h"

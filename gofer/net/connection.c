@@ -336,8 +336,10 @@ int connection_dial(const struct network_request *request, struct handover *out,
 	*connection->destination = dial.destination;
 	TRY(dial_new(&dial, &connection->outside, &connection->channel.actor, &connection->dial));
 
-	/* What fails at once on Linux, such as an address with no route, does so here. No attempt has ended
-	 * yet. */
+	/*
+	 * What fails at once on Linux, such as an address with no route, does so here. No attempt has ended
+	 * yet.
+	 */
 	const int error = dial_advance(connection->dial);
 	TRY(error == -EAGAIN ? 0 : error);
 	const struct endpoint source = shown_source(connection);

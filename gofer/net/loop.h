@@ -43,6 +43,7 @@ MUST_CHECK int watch_open(struct watch *watch, int fd, struct actor *actor);
 /* Closes the descriptor, if there is one. */
 void watch_close(struct watch *watch);
 
-/* For a descriptor that stays another's, and is reported for as long as it is ready. No events end the watch.
+/*
+ * For a descriptor that stays another's, and is reported for as long as it is ready. No events end the watch.
  */
 MUST_CHECK int watch_borrow(struct watch *watch, int fd, uint32_t events, struct actor *actor);

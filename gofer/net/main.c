@@ -1,5 +1,7 @@
-/* sentry-net-gofer: the only process of a sandbox that has host sockets. network_settings.h lists its
- * descriptors. */
+/*
+ * sentry-net-gofer: the only process of a sandbox that has host sockets. network_settings.h lists its
+ * descriptors.
+ */
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-/* Real names, resolved through the pins, the hosts file and the host's DNS servers. Answers are distrusted.
+/*
+ * Real names, resolved through the pins, the hosts file and the host's DNS servers. Answers are distrusted.
  */
 #pragma once
 

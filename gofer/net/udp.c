@@ -98,8 +98,10 @@ static int transmit(struct udp *udp, const struct frame *frame, const struct end
 		const int socket = TRY(udp_socket_new(&(struct endpoint){0}, 0));
 		TRY(watch_open(&udp->socket, socket, &udp->channel.actor));
 	}
-	/* With a source that the socket does not hold, it could write as another server, which may then be
-	 * answered. */
+	/*
+	 * With a source that the socket does not hold, it could write as another server, which may then be
+	 * answered.
+	 */
 	const bool has_true_source = udp->has_every_address && endpoint_equal(real, &frame->remote);
 	return udp_socket_send(udp->socket.fd,
 	                       has_true_source ? &frame->local.address : &(struct ip_address){0}, real,

@@ -24,7 +24,8 @@ struct baton_server {
 	bool has_descriptor;
 };
 
-/* Before the Gofer is confined. Returns the memory's descriptor, or an errno if the host cannot pass a baton.
+/*
+ * Before the Gofer is confined. Returns the memory's descriptor, or an errno if the host cannot pass a baton.
  */
 MUST_CHECK int baton_server_prepare(struct baton_server *baton);
 /* Once the listener has been sent and closed here: serves the first request. */

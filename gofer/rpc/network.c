@@ -93,7 +93,8 @@ union one_descriptor {
 	char space[CMSG_SPACE(sizeof(int))];
 };
 
-/* A peer that closes with frames unread leaves ECONNRESET, which is told once and ahead of what it had sent.
+/*
+ * A peer that closes with frames unread leaves ECONNRESET, which is told once and ahead of what it had sent.
  */
 static long transfer(long call, int channel, struct msghdr *message, int flags)
 {

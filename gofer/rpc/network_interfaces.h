@@ -1,5 +1,7 @@
-/* The interfaces, but for loopback, that the network Gofer shows the sandbox. The decoder distrusts its
- * input. */
+/*
+ * The interfaces, but for loopback, that the network Gofer shows the sandbox. The decoder distrusts its
+ * input.
+ */
 #pragma once
 
 #include "gofer/rpc/ip_address.h"

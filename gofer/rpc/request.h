@@ -51,8 +51,10 @@ enum gofer_kind {
 	GOFER_LIST,
 	/* handle -> usage */
 	GOFER_STAT_FILESYSTEM,
-	/* handle, name, new_handle, mode, owner -> attributes and a descriptor of a new file, as if opened to
-	 * write */
+	/*
+	 * handle, name, new_handle, mode, owner -> attributes and a descriptor of a new file, as if opened to
+	 * write
+	 */
 	GOFER_CREATE,
 	/* handle, new_handle, mode, owner -> the same, for a file that has no name until it is linked */
 	GOFER_CREATE_UNNAMED,

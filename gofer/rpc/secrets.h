@@ -52,7 +52,8 @@ struct secrets_answer {
 	struct bytes java_store; /* the same, as JKS */
 };
 
-/* Whether this can stand in a header as it is: not empty, no control character, and no space at either end.
+/*
+ * Whether this can stand in a header as it is: not empty, no control character, and no space at either end.
  */
 bool secret_value_is_valid(struct bytes value);
 /* The value in a file: its contents without the white space at their end. */

@@ -32,8 +32,10 @@ MUST_CHECK int git_value_decode(struct bytes value, char *buffer, size_t capacit
 /* Whether it has only settings that are known to run nothing and to lead to no other file. */
 bool git_config_is_harmless(struct bytes text);
 
-/* Removes credentials in place. The text keeps its length, and stays valid for git. Returns whether there
- * were any. */
+/*
+ * Removes credentials in place. The text keeps its length, and stays valid for git. Returns whether there
+ * were any.
+ */
 bool git_config_mask(uint8_t *text, size_t length);
 
 /* Reads a whole file from its start into a buffer that the next call reuses. Fails with -EFBIG. */

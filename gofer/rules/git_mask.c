@@ -41,7 +41,8 @@ static bool settings_blank(uint8_t *text, size_t length)
 	return found;
 }
 
-/* The length of "USER:PASSWORD@" at the start of `rest`, or 0. A user alone may be a token, but not for ssh.
+/*
+ * The length of "USER:PASSWORD@" at the start of `rest`, or 0. A user alone may be a token, but not for ssh.
  */
 static size_t user_length(struct bytes rest, bool is_ssh)
 {

@@ -39,8 +39,10 @@ struct copier {
 	int socket;
 };
 
-/* For stdout and stderr. If they are one file, the first takes both, since their writes can join into one
- * line. */
+/*
+ * For stdout and stderr. If they are one file, the first takes both, since their writes can join into one
+ * line.
+ */
 static struct copier copiers[2];
 static int original_stderr = -1;
 

@@ -138,7 +138,8 @@ static int piece_add(struct digest *digest, struct bytes piece)
 	return record_add(digest, record);
 }
 
-/* After a write that fell short, another writer's record follows on the same line. No string has its start.
+/*
+ * After a write that fell short, another writer's record follows on the same line. No string has its start.
  */
 int digest_add_line(struct digest *digest, struct bytes line)
 {

@@ -1,4 +1,5 @@
-/* The two things that `sentry log` prints. The digest's strings are distrusted, and come out as plain text.
+/*
+ * The two things that `sentry log` prints. The digest's strings are distrusted, and come out as plain text.
  */
 #pragma once
 

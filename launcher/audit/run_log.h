@@ -1,4 +1,5 @@
-/* The audit log of the one sandbox that this process launches. Without --audit, none of this does anything.
+/*
+ * The audit log of the one sandbox that this process launches. Without --audit, none of this does anything.
  */
 #pragma once
 
@@ -13,6 +14,8 @@ struct audit_log *run_log(void);
 /* Takes over a descriptor that appends to the log. */
 void run_log_begin(int fd);
 
-/* Ends the log, unless it has ended. Call it once the sandbox's processes are reaped, so that their usage
- * counts. */
+/*
+ * Ends the log, unless it has ended. Call it once the sandbox's processes are reaped, so that their usage
+ * counts.
+ */
 void run_log_exit(int status);

@@ -3,6 +3,7 @@
 
 #include "platform/platform.h"
 
-/* Takes the widest filter that the platform has, on any host and with any options. Returns the exit status.
+/*
+ * Takes the widest filter that the platform has, on any host and with any options. Returns the exit status.
  */
 int surface_print(enum platform_kind platform, bool as_json);

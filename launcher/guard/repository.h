@@ -11,7 +11,8 @@
 struct protection {
 	struct string_pool *pool; /* of the rules' strings */
 	struct guard_settings *settings;
-	/* The shared folders and files: absolute, and free of links. No rule is made for what lies elsewhere.
+	/*
+	 * The shared folders and files: absolute, and free of links. No rule is made for what lies elsewhere.
 	 */
 	const char *const *folders;
 	size_t folder_count;

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
-/* The lowest memory limit of this process's cgroup and those above it, v1 or v2; UINT64_MAX if none is seen.
+/*
+ * The lowest memory limit of this process's cgroup and those above it, v1 or v2; UINT64_MAX if none is seen.
  */
 uint64_t host_cgroup_memory_limit_bytes(void);

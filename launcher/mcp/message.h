@@ -1,5 +1,7 @@
-/* One JSON-RPC 2.0 message from an MCP client, and the replies to it. The parser is pure, and distrusts its
- * input. */
+/*
+ * One JSON-RPC 2.0 message from an MCP client, and the replies to it. The parser is pure, and distrusts its
+ * input.
+ */
 #pragma once
 
 #include "launcher/json.h"

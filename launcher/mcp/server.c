@@ -75,7 +75,8 @@ static int job_answer(struct server *server, struct job *job, const struct text 
 	return error;
 }
 
-/* Only commands overlap, so a call sees what an earlier write_file wrote even if the client has not waited.
+/*
+ * Only commands overlap, so a call sees what an earlier write_file wrote even if the client has not waited.
  */
 static int jobs_start(struct server *server)
 {

@@ -3,6 +3,8 @@
 
 #include "launcher/named/registry.h"
 
-/* Returns once stdin has ended and every call is answered, or the client has gone. Explains a failure on
- * stderr. */
+/*
+ * Returns once stdin has ended and every call is answered, or the client has gone. Explains a failure on
+ * stderr.
+ */
 MUST_CHECK int mcp_serve(const struct entry *entry);

@@ -40,6 +40,7 @@ struct tool_call {
 /* Appends the result of tools/list. */
 void tools_append_list(struct text *out);
 
-/* Reads the parameters of tools/call. Fails with -ENOENT for an unknown tool, and -EINVAL for bad arguments.
+/*
+ * Reads the parameters of tools/call. Fails with -ENOENT for an unknown tool, and -EINVAL for bad arguments.
  */
 MUST_CHECK int tool_call_parse(struct json_object *parameters, struct tool_call *out, struct text *complaint);

@@ -1,5 +1,7 @@
-/* A command whose output is kept in bounded memory. A child process stands in for it, and dies with the
- * caller. */
+/*
+ * A command whose output is kept in bounded memory. A child process stands in for it, and dies with the
+ * caller.
+ */
 #pragma once
 
 #include <poll.h>

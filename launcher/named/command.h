@@ -1,4 +1,5 @@
-/* Running one command in a named sandbox, with the user, folder and environment that the sandbox was given.
+/*
+ * Running one command in a named sandbox, with the user, folder and environment that the sandbox was given.
  */
 #pragma once
 
@@ -23,8 +24,10 @@ struct command_result {
 	bool has_timed_out;
 };
 
-/* Gives it this process's stdio and signals. Explains a failure on stderr, and shows the sandbox's notices
- * there. */
+/*
+ * Gives it this process's stdio and signals. Explains a failure on stderr, and shows the sandbox's notices
+ * there.
+ */
 struct command_result named_command_run(const struct entry *entry, const struct named_command *command);
 
 /* Explains why a sandbox cannot be reached, given an error of launcher/client.h. Returns a negative errno. */

@@ -1,4 +1,5 @@
-/* What is written down about a named sandbox: one JSON object. The parser is pure, and distrusts its input.
+/*
+ * What is written down about a named sandbox: one JSON object. The parser is pure, and distrusts its input.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The subcommands of long-lived sandboxes. Each takes the words after its name, and returns the exit status.
+/*
+ * The subcommands of long-lived sandboxes. Each takes the words after its name, and returns the exit status.
  */
 #pragma once
 

@@ -28,10 +28,13 @@ struct words {
 	uint64_t grace_ns;
 };
 
-/* Leaves in `out` the defaults of what is not given. Options may stand before or after the name. Explains a
- * failure on stderr. */
+/*
+ * Leaves in `out` the defaults of what is not given. Options may stand before or after the name. Explains a
+ * failure on stderr.
+ */
 MUST_CHECK int words_read(const char *subcommand, unsigned accepted, char **words, struct words *out);
 
-/* Removes a flag from the words, and returns whether it was there. No option's value starts with two dashes.
+/*
+ * Removes a flag from the words, and returns whether it was there. No option's value starts with two dashes.
  */
 bool words_take_flag(char **words, const char *flag);

@@ -30,8 +30,10 @@ struct draft {
 	const char *home;           /* inside the sandbox */
 	struct workspace workspace;
 
-	/* Host files and folders, existing or not, that the file Gofer must hide in whichever mount shows
-	 * them. */
+	/*
+	 * Host files and folders, existing or not, that the file Gofer must hide in whichever mount shows
+	 * them.
+	 */
 	const char *hidden_paths[DRAFT_MAX_HIDDEN_PATHS];
 	uint32_t hidden_path_count;
 };

@@ -27,7 +27,7 @@ struct option_use {
 
 struct option {
 	const char *name; /* without the dashes */
-	                  /* Such as "PATH[:DEST]"; "a|b" lists the only values. NULL if it takes none. */
+	/* Such as "PATH[:DEST]"; "a|b" lists the only values. NULL if it takes none. */
 	const char *value_form;
 	const char *help; /* in lower case, with no full stop; it is wrapped as needed */
 	/* Checks the value and stores it in the group's settings. Changes nothing on the host. */

@@ -25,7 +25,9 @@ MUST_CHECK int workspace_route(const struct workspace *workspace, struct string_
                                struct path_route *out);
 /* The folder that holds a path which is absolute and free of links, or NULL. */
 const char *workspace_folder_holding(const struct workspace *workspace, const char *path);
-/* Refuses, on stderr, a path that a link in the workspace leads out of it. Done already if the option
- * `is_path`. */
+/*
+ * Refuses, on stderr, a path that a link in the workspace leads out of it. Done already if the option
+ * `is_path`.
+ */
 MUST_CHECK int workspace_path_check(const struct workspace *workspace, const struct option_use *use,
                                     const char *path);

@@ -34,8 +34,10 @@ static bool entry_is_tilde(const struct outline_entry *entry)
 	return entry->is_plain && strcmp(entry->text, "~") == 0;
 }
 
-/* Returns whether the policy has a version. It comes first, since a newer policy may have keys that are
- * unknown here. */
+/*
+ * Returns whether the policy has a version. It comes first, since a newer policy may have keys that are
+ * unknown here.
+ */
 static int version_check(const struct policy *policy)
 {
 	const struct outline *outline = &policy->outline;

@@ -1,4 +1,5 @@
-/* A policy on the host. The workspace is the untrusted party, and must have no say in which policy is read.
+/*
+ * A policy on the host. The workspace is the untrusted party, and must have no say in which policy is read.
  */
 #pragma once
 

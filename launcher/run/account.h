@@ -16,7 +16,8 @@ struct account {
 /* The caller, as the host's /etc/passwd knows it. */
 struct account account_of_caller(struct string_pool *pool);
 
-/* Reads USER[:GROUP], each a name or a number, against the files in `root`/etc. Explains a failure on stderr.
+/*
+ * Reads USER[:GROUP], each a name or a number, against the files in `root`/etc. Explains a failure on stderr.
  */
 MUST_CHECK int account_parse(const struct option_use *use, const char *root, struct account *out);
 

@@ -1,5 +1,7 @@
-/* Says why a sandbox did not get as far as its command, and which option mends that. The report is
- * distrusted. */
+/*
+ * Says why a sandbox did not get as far as its command, and which option mends that. The report is
+ * distrusted.
+ */
 #pragma once
 
 #include "sentry/boot/control.h"

@@ -13,7 +13,8 @@ const char *layout_choose_home(struct string_pool *pool, const char *wanted, str
  */
 void layout_find_workspace(const struct run_settings *settings, struct draft *draft);
 
-/* The host path that a use of --ro, --rw or --overlay shares. NULL for another option, or if it is missing.
+/*
+ * The host path that a use of --ro, --rw or --overlay shares. NULL for another option, or if it is missing.
  */
 const char *layout_shared_host_path(const struct draft *draft, const struct option_use *use);
 

@@ -75,7 +75,8 @@ static int paths_check(const struct request *request)
 	return 0;
 }
 
-/* The caller's soft limit on file sizes is for the workload, and not for a stage's record or the audit log.
+/*
+ * The caller's soft limit on file sizes is for the workload, and not for a stage's record or the audit log.
  */
 static int groups_finish(struct request *request)
 {

@@ -95,8 +95,10 @@ static int tool_apply(void *settings, const struct option_use *use)
 	return 0;
 }
 
-/* Errs towards yes: any mention of a token or a password, a URL with a user in it, or a file that cannot be
- * read. */
+/*
+ * Errs towards yes: any mention of a token or a password, a URL with a user in it, or a file that cannot be
+ * read.
+ */
 static bool file_may_hold_credential(const char *path)
 {
 	OWNED(text) contents = {0};
@@ -122,7 +124,8 @@ static int match_hide(struct draft *draft, const char *path, bool only_with_cred
 	return draft_hide(draft, path);
 }
 
-/* A plain name is hidden even if it does not exist yet, since the caller may log in while the sandbox runs.
+/*
+ * A plain name is hidden even if it does not exist yet, since the caller may log in while the sandbox runs.
  */
 static int pattern_hide(struct draft *draft, const char *folder, const char *pattern,
                         bool only_with_credential)

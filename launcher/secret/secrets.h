@@ -1,4 +1,5 @@
-/* The --secret option. Values stay in the launcher and the network Gofer: the description gets placeholders.
+/*
+ * The --secret option. Values stay in the launcher and the network Gofer: the description gets placeholders.
  */
 #pragma once
 

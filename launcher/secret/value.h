@@ -1,4 +1,5 @@
-/* Finding a secret's value on the host, and keeping it out of the sandbox. No message ever has a value in it.
+/*
+ * Finding a secret's value on the host, and keeping it out of the sandbox. No message ever has a value in it.
  */
 #pragma once
 

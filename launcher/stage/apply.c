@@ -74,8 +74,10 @@ static void baseline_renew(struct store *store, const struct loaded_plan *loaded
 		*baseline = renewed;
 }
 
-/* Records the phase first, unless it is that already. A failure that has changed nothing ends a new phase
- * again. */
+/*
+ * Records the phase first, unless it is that already. A failure that has changed nothing ends a new phase
+ * again.
+ */
 static int host_bring_to(struct store *store, enum side goal, enum stage_phase phase, bool forces)
 {
 	struct transition_request request = {

@@ -26,8 +26,10 @@ void covered_notes_cleanup(struct covered_notes *notes);
 /* Sets the change's `baseline` and `was_swapped`, from the record or else from the host. */
 void baseline_find(const struct stage_record *record, const struct covered_notes *notes,
                    struct change *change);
-/* Whether the host still has that. Of a folder only the mode counts, since each name has a baseline of its
- * own. */
+/*
+ * Whether the host still has that. Of a folder only the mode counts, since each name has a baseline of its
+ * own.
+ */
 bool baseline_holds(const struct baseline *baseline, const struct stat *host);
 struct baseline baseline_of(const char *path, const struct stat *host);
 

@@ -24,7 +24,8 @@ const char *disk_last_name(const char *path);
 /* Whether an error of those two means that there is no such folder. */
 bool disk_error_is_absence(int error);
 
-/* A missing file has the mode 0, as has any in a negative `folder`. The name "" is the descriptor's own file.
+/*
+ * A missing file has the mode 0, as has any in a negative `folder`. The name "" is the descriptor's own file.
  */
 MUST_CHECK int disk_examine(int folder, const char *name, struct stat *out);
 /* 0 for a negative `fd`. */

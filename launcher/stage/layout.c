@@ -43,8 +43,10 @@ static int folder_copy(const struct descent *descent, const char *name, uint32_t
 	return disk_set_mode(descent->layer.number, name, mode);
 }
 
-/* Gives the layer the host's file, unless it has one. Returns its type. Fails with -ESTALE if the types
- * differ. */
+/*
+ * Gives the layer the host's file, unless it has one. Returns its type. Fails with -ESTALE if the types
+ * differ.
+ */
 static int name_copy(const struct descent *descent, const char *name, bool is_last)
 {
 	struct stat host;
@@ -221,8 +223,10 @@ int stage_layout_build(struct store *store, struct draft *draft, bool stages_hom
 	if (store->record.phase == STAGE_RUNNING)
 		TRY(settle_run(store));
 	store_remove_litter(store);
-	/* What the host has added to a folder that the stage removes is not something that this run gets to
-	 * see. */
+	/*
+	 * What the host has added to a folder that the stage removes is not something that this run gets to
+	 * see.
+	 */
 	TRY(settle_baselines(store));
 	store->record.phase = STAGE_RUNNING;
 	store->record.run_start = baseline_start_time();

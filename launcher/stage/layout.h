@@ -1,5 +1,7 @@
-/* Turning a sandbox's writable mounts into staged ones. The layer is distrusted. Failures are explained on
- * stderr. */
+/*
+ * Turning a sandbox's writable mounts into staged ones. The layer is distrusted. Failures are explained on
+ * stderr.
+ */
 #pragma once
 
 #include "launcher/options/draft.h"

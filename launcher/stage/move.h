@@ -1,4 +1,5 @@
-/* One step of a transition, as it is carried out. The names that it uses on the host may change at any time.
+/*
+ * One step of a transition, as it is carried out. The names that it uses on the host may change at any time.
  */
 #pragma once
 
@@ -22,8 +23,10 @@ static inline const struct plan_step *move_step(const struct move *move)
 	return &move->request->plan->steps[move->index];
 }
 
-/* Looks at the host, and opens a folder up for the caller. Returns why that is a conflict, through
- * `conflict`. */
+/*
+ * Looks at the host, and opens a folder up for the caller. Returns why that is a conflict, through
+ * `conflict`.
+ */
 MUST_CHECK int move_observe(struct move *move, const char **conflict);
 /* Writes the new file under its waiting name. `first_link` is the move of its first name. */
 MUST_CHECK int move_prepare(struct move *move, const struct move *first_link);

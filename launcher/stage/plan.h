@@ -33,7 +33,8 @@ struct planned_file {
 
 struct plan_step {
 	const char *path;
-	/* This much of the path names a folder that both sides have. Files wait there on their way in or out.
+	/*
+	 * This much of the path names a folder that both sides have. Files wait there on their way in or out.
 	 */
 	uint32_t anchor_length;
 	struct planned_file sides[SIDE_COUNT];

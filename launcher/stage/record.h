@@ -8,8 +8,10 @@
 
 enum stage_phase {
 	STAGE_IDLE,
-	/* Changes that have no baseline yet were made after `run_start`. A run that was killed leaves this
-	 * phase. */
+	/*
+	 * Changes that have no baseline yet were made after `run_start`. A run that was killed leaves this
+	 * phase.
+	 */
 	STAGE_RUNNING,
 	STAGE_APPLYING,
 	STAGE_UNDOING,

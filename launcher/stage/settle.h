@@ -1,4 +1,5 @@
-/* Bringing a locked stage's record up to date with its layer and the host. Failures are explained on stderr.
+/*
+ * Bringing a locked stage's record up to date with its layer and the host. Failures are explained on stderr.
  */
 #pragma once
 

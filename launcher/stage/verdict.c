@@ -57,8 +57,10 @@ enum change_kind verdict_kind(const struct survey *survey, const struct change *
 		return CHANGE_RETYPED;
 	if (change->fault)
 		return CHANGE_MODIFIED;
-	/* A folder is copied into the layer for the sake of what it holds, and then only the host changed its
-	 * mode. */
+	/*
+	 * A folder is copied into the layer for the sake of what it holds, and then only the host changed its
+	 * mode.
+	 */
 	if (S_ISDIR(host) && change->baseline.state == BASELINE_SEEN &&
 	    modes_are_alike(change->baseline.mode, staged))
 		return CHANGE_NONE;

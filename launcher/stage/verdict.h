@@ -1,4 +1,5 @@
-/* What each path of a survey amounts to: how it changes, whether it may, and whether the host changed it too.
+/*
+ * What each path of a survey amounts to: how it changes, whether it may, and whether the host changed it too.
  */
 #pragma once
 

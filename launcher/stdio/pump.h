@@ -23,6 +23,7 @@ struct pump {
 MUST_CHECK int pump_start(struct pump *pump, int target);
 /* Waits until what has been written to the pipe so far has reached the target. */
 void pump_flush(struct pump *pump);
-/* The same, and stops it. It does not wait for the write ends to close: a Sentry that lives on may keep one.
+/*
+ * The same, and stops it. It does not wait for the write ends to close: a Sentry that lives on may keep one.
  */
 void pump_finish(struct pump *pump);

@@ -32,7 +32,8 @@ struct streams streams_empty(void)
 	return streams;
 }
 
-/* The device behind a terminal, whatever name it was opened by; 0 for anything else, a pty's master included.
+/*
+ * The device behind a terminal, whatever name it was opened by; 0 for anything else, a pty's master included.
  */
 static unsigned terminal_device(int fd)
 {

@@ -27,14 +27,17 @@ struct streams {
 	int log; /* borrowed: where the Sentry and the Gofer write their lines */
 };
 
-/* Puts /dev/null in the place of a closed stdin, stdout or stderr, so that nothing opened later lands there.
+/*
+ * Puts /dev/null in the place of a closed stdin, stdout or stderr, so that nothing opened later lands there.
  */
 void streams_fill_closed(void);
 
 /* Holds nothing, and can be cleaned up. */
 struct streams streams_empty(void);
-/* Takes the first `count` descriptors. One that closes on exec is the launcher's own, and counts as closed.
- * Explains a failure on stderr. */
+/*
+ * Takes the first `count` descriptors. One that closes on exec is the launcher's own, and counts as closed.
+ * Explains a failure on stderr.
+ */
 MUST_CHECK int streams_prepare(struct streams *streams, struct stream_description descriptions[],
                                uint32_t count);
 /* Once the Sentry has started: lets go of what it holds, so that other ends see it close them. */

@@ -9,8 +9,10 @@
 
 static int terminal_ioctl(const struct terminal *terminal, uint32_t request, uintptr_t argument)
 {
-	/* A call that waits for suspended output would keep this process from the request that resumes it,
-	 * and from --timeout. The Sentry restarts it. */
+	/*
+	 * A call that waits for suspended output would keep this process from the request that resumes it,
+	 * and from --timeout. The Sentry restarts it.
+	 */
 	if (terminal->output_suspended)
 		return (int)signals_call_briefly(SYS_ioctl, terminal->fd.number, request, argument);
 	return host_call(SYS_ioctl, terminal->fd.number, request, argument);

@@ -10,11 +10,13 @@
 #define SENTRY_WITH_STUBS 8u /* on every platform but KVM */
 #define SENTRY_WITH_BELLS 16u
 
-/* The low bits of the id of a thread's processor clock, which Linux shows only to the thread's own process.
+/*
+ * The low bits of the id of a thread's processor clock, which Linux shows only to the thread's own process.
  */
 #define THREAD_CLOCK_BITS 6u
 
-/* In the warden. True if the host allows namespaces, so that the next child is init in a new PID namespace.
+/*
+ * In the warden. True if the host allows namespaces, so that the next child is init in a new PID namespace.
  */
 bool isolate_children(void);
 

@@ -1,4 +1,5 @@
-/* Filling page tables. Leaving the guest is slow, so a fault also maps the pages that are likely to be next.
+/*
+ * Filling page tables. Leaving the guest is slow, so a fault also maps the pages that are likely to be next.
  */
 #pragma once
 

@@ -14,8 +14,10 @@
 /* The spinner wakes after so many calls, each within QUICK_NS of the one before. */
 #define STREAK_TO_WAKE 16
 #define QUICK_NS (40 * NS_PER_US)
-/* How long the spinner waits for a call, the same while a thread waits for its turn, and a stub for an
- * answer. */
+/*
+ * How long the spinner waits for a call, the same while a thread waits for its turn, and a stub for an
+ * answer.
+ */
 #define IDLE_NS (80 * NS_PER_US)
 #define IDLE_IN_TURNS_NS (30 * NS_PER_US)
 #define STUB_PATIENCE_NS (50 * NS_PER_US)

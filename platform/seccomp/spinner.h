@@ -28,7 +28,8 @@ struct spin_record {
 
 MUST_CHECK int spinner_start(void);
 
-/* On the thread's own fiber, before each run. Blocks while it is another's turn. -ESRCH if the stub has died.
+/*
+ * On the thread's own fiber, before each run. Blocks while it is another's turn. -ESRCH if the stub has died.
  */
 MUST_CHECK int spinner_admit(struct seccomp_thread *thread, int64_t now_ns);
 /* And after each run. */
@@ -36,7 +37,8 @@ void spinner_note_trap(struct seccomp_thread *thread);
 
 /* The thread rang with a trap that the spinner had not seen. */
 void spinner_note_miss(struct seccomp_thread *thread);
-/* A lane has served a notification, and run its fibers. The stub that sent it may have left this core free.
+/*
+ * A lane has served a notification, and run its fibers. The stub that sent it may have left this core free.
  */
 void spinner_note_round(void);
 void spinner_forget(struct seccomp_thread *thread);

@@ -3,7 +3,8 @@
 
 #include "platform/stub/stub.h"
 
-/* Adds to the sandbox's own nursery, at start-up. A backend's template_choose gives a position in this order.
+/*
+ * Adds to the sandbox's own nursery, at start-up. A backend's template_choose gives a position in this order.
  */
 void nursery_add_template(struct platform_thread *template);
 

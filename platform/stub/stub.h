@@ -70,8 +70,10 @@ struct stub_backend {
 	unsigned (*template_choose)(void);
 	/* Optional. */
 	uint64_t (*direct_entry)(void);
-	/* Optional, all three or none. A packed parcel is sent with the next run, or else delivered by a
-	 * copy. */
+	/*
+	 * Optional, all three or none. A packed parcel is sent with the next run, or else delivered by a
+	 * copy.
+	 */
 	__typeof__(platform_parcel_take) *parcel_take;
 	__typeof__(platform_parcel_give) *parcel_pack;
 	void (*parcel_deliver)(struct platform_thread *thread);

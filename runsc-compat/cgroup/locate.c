@@ -75,8 +75,10 @@ int cgroup_locate(struct cgroup *cgroup, struct string_pool *pool, const char *p
 
 	cgroup->folder_count = 0;
 	if (cgroup_host_is_unified()) {
-		/* Beside the caller's, since a cgroup that has processes can give its children no
-		 * controllers. */
+		/*
+		 * Beside the caller's, since a cgroup that has processes can give its children no
+		 * controllers.
+		 */
 		const char *above = path_normalise(pool, membership_find(pool, own, ""), "..");
 		folder_add(cgroup, pool, CGROUP_UNIFIED, CGROUP_TOP, above, path);
 	} else {

@@ -22,7 +22,8 @@
 #define STUBS_PER_TASK 3
 #define SANDBOX_OWN_TASKS 96
 
-/* A limit is written again if it fails at first, since the host checks it against others that may change too.
+/*
+ * A limit is written again if it fails at first, since the host checks it against others that may change too.
  */
 enum pass {
 	PASS_COUNT_ONLY,

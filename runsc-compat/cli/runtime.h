@@ -1,4 +1,5 @@
-/* The global flags: runc's, runsc's and our own. They are the operator's, from the command line and a file.
+/*
+ * The global flags: runc's, runsc's and our own. They are the operator's, from the command line and a file.
  */
 #pragma once
 

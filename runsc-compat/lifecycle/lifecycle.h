@@ -23,7 +23,8 @@ MUST_CHECK int lifecycle_start(struct container *container);
 MUST_CHECK int lifecycle_destroy(struct container *container);
 /* Ends its processes, if it has any. Needs no lock. */
 void lifecycle_kill(struct container *container);
-/* The container is locked. Ends what container_find_stray finds, and its cgroup if that is certainly its own.
+/*
+ * The container is locked. Ends what container_find_stray finds, and its cgroup if that is certainly its own.
  */
 MUST_CHECK int lifecycle_end_stray(struct container *container);
 

@@ -14,7 +14,8 @@ static bool is_older(pid_t id, struct process_identity other)
 	                                                : status.start_ticks < other.start_ticks);
 }
 
-/* `create` takes only an empty cgroup. One with an older process was the caller's, as with --ignore-cgroups.
+/*
+ * `create` takes only an empty cgroup. One with an older process was the caller's, as with --ignore-cgroups.
  */
 static bool cgroup_began_with(const struct cgroup *cgroup, struct process_identity stand_in)
 {

@@ -1,4 +1,5 @@
-/* Turns a spec into a sandbox's description, by the operator's flags and by what its paths are on the host.
+/*
+ * Turns a spec into a sandbox's description, by the operator's flags and by what its paths are on the host.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ MUST_CHECK int translate(const struct translation *translation, struct descripti
 /* A part of that: the root, the mounts, and the devices, masks and sockets that binds turn out to be. */
 MUST_CHECK int translate_mounts(const struct translation *translation, struct description *description);
 
-/* What the Sentry itself counts and shows. Zero is not set, and the greatest value of its type is no limit.
+/*
+ * What the Sentry itself counts and shows. Zero is not set, and the greatest value of its type is no limit.
  */
 struct limits translate_limits(const struct resources *resources);

@@ -1,5 +1,7 @@
-/* The `hooks` of a config.json, which is distrusted as input. What they name is run with the runtime's
- * rights. */
+/*
+ * The `hooks` of a config.json, which is distrusted as input. What they name is run with the runtime's
+ * rights.
+ */
 #pragma once
 
 #include "runsc-compat/spec/field.h"

@@ -1,4 +1,5 @@
-/* Words for a process that could not start, in the forms that engines look for. The Sentry's are distrusted.
+/*
+ * Words for a process that could not start, in the forms that engines look for. The Sentry's are distrusted.
  */
 #pragma once
 

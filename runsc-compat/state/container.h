@@ -62,7 +62,8 @@ MUST_CHECK int container_forget(struct container *container);
 MUST_CHECK int container_lock(struct container *container, bool waits);
 void container_unlock(struct container *container);
 
-/* Calls `visit` with each container that has a record, in the order of their ids, until it returns nonzero.
+/*
+ * Calls `visit` with each container that has a record, in the order of their ids, until it returns nonzero.
  */
 MUST_CHECK int containers_visit(const struct runtime *runtime, int (*visit)(struct container *, void *),
                                 void *context);

@@ -89,8 +89,10 @@ void attributes_exec(struct task *task, const struct cred *cred, bool secure);
 /* After that, if the task may not read its program, whose file has these kernel-wide ids. */
 void attributes_conceal_program(struct process *process, uint32_t owner, uint32_t group);
 
-/* Accounts for a platform thread that the task gives up, at exec or exit. Call it where `task->thread`
- * changes. */
+/*
+ * Accounts for a platform thread that the task gives up, at exec or exit. Call it where `task->thread`
+ * changes.
+ */
 void usage_add_thread(struct task *task, struct cpu_time cpu);
 
 /*

@@ -29,8 +29,10 @@ enum attachment_descriptor {
 };
 
 enum control_kind {
-	/* From a client to the supervisor, with CONTROL_VERSION as `subject`. The first two go on to the
-	 * Sentry. */
+	/*
+	 * From a client to the supervisor, with CONTROL_VERSION as `subject`. The first two go on to the
+	 * Sentry.
+	 */
 	CONTROL_ATTACH,   /* with a control socket */
 	CONTROL_REQUEST,  /* with a socket on which a request of sentry/boot/request.h is queued */
 	CONTROL_DESCRIBE, /* answered with a memfd that holds the sandbox's description, as for a guest */

@@ -40,8 +40,10 @@ struct description {
 void description_encode(const struct description *description, struct writer *writer);
 /* Strings point into `wire`. The arrays are on the heap. */
 MUST_CHECK int description_decode(struct bytes wire, struct description *out);
-/* The same for just the container and the process, which is all that a client adds to a sandbox. The first
- * returns a memfd. */
+/*
+ * The same for just the container and the process, which is all that a client adds to a sandbox. The first
+ * returns a memfd.
+ */
 MUST_CHECK int description_store_guest(const struct description *description);
 MUST_CHECK int description_decode_guest(struct bytes wire, struct description *out);
 /* Frees the arrays, but not the strings. */

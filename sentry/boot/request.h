@@ -18,8 +18,10 @@ enum request_kind {
 	REQUEST_STATE,
 	REQUEST_USAGE,
 	REQUEST_PROCESSES,
-	/* Returns once the program has been executed, or with exec's error; -EALREADY if it was started
-	 * before. */
+	/*
+	 * Returns once the program has been executed, or with exec's error; -EALREADY if it was started
+	 * before.
+	 */
 	REQUEST_START,
 	REQUEST_SIGNAL,     /* to its first process */
 	REQUEST_SIGNAL_ALL, /* to each of its processes */

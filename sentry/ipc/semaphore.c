@@ -8,8 +8,10 @@
 
 /* Returned in place of an errno by an operation that cannot be done yet. */
 #define MUST_WAIT 1
-/* Each call that goes through can send all the waiting ones round again, so one change gets only so much
- * work. */
+/*
+ * Each call that goes through can send all the waiting ones round again, so one change gets only so much
+ * work.
+ */
 #define MAX_RETRIED_OPERATIONS 65536
 
 struct sem_undo {

@@ -20,6 +20,8 @@ struct clone_request {
 /* Blocks. Returns the child's id as the calling task sees it. */
 MUST_CHECK long task_clone(struct task *task, const struct clone_request *request);
 
-/* The last step of that, which init shares. Takes a child that has all but memory into its family, and queues
- * its fiber. */
+/*
+ * The last step of that, which init shares. Takes a child that has all but memory into its family, and queues
+ * its fiber.
+ */
 void child_start(struct task *parent, const struct clone_request *request, struct task *child);

@@ -30,8 +30,10 @@ struct process {
 	uint32_t references;
 	struct pid *pid;
 
-	/* These three are NULL once the process is reaped. A leader that exits stays, as a zombie, until
-	 * then. */
+	/*
+	 * These three are NULL once the process is reaped. A leader that exits stays, as a zombie, until
+	 * then.
+	 */
 	struct task *leader;
 	struct process *parent; /* NULL for the built-in init too */
 	struct process_group *group;

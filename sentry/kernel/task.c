@@ -55,8 +55,10 @@ void task_unref(struct task *task)
 	if (--task->references > 0)
 		return;
 
-	/* Closing files can block, and meanwhile another fork may need the number: a namespace's first is
-	 * always 1. */
+	/*
+	 * Closing files can block, and meanwhile another fork may need the number: a namespace's first is
+	 * always 1.
+	 */
 	if (task->pid)
 		pid_unlist_if_unused(task->pid);
 	/* Only a task that was never published still has the next five. */

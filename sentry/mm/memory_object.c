@@ -54,7 +54,8 @@ int memory_object_from_host_fd(int host_fd, struct memory_identity identity, str
 int memory_object_new(uint64_t size_bytes, struct memory_object **out)
 {
 	const int host_fd = host_memfd_new("shared", size_bytes);
-	/* The host's reason, such as the Sentry's own descriptor limit, would mean nothing to the workload.
+	/*
+	 * The host's reason, such as the Sentry's own descriptor limit, would mean nothing to the workload.
 	 */
 	if (host_fd < 0)
 		return -ENOMEM;

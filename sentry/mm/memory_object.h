@@ -33,8 +33,10 @@ struct memory_object {
 	const struct memory_object_operations *operations;
 	int host_fd; /* open for writing if a shared region may write */
 	struct memory_identity identity;
-	/* Set by the owner: new shared regions can never be made writable (F_SEAL_WRITE,
-	 * F_SEAL_FUTURE_WRITE). */
+	/*
+	 * Set by the owner: new shared regions can never be made writable (F_SEAL_WRITE,
+	 * F_SEAL_FUTURE_WRITE).
+	 */
 	bool write_sealed;
 
 	bool is_overdrawn; /* see sentry/limits/mapped_file.h */

@@ -23,7 +23,8 @@ struct trap;
 /* /proc/sys/vm/mmap_min_addr */
 #define MM_LOWEST_ADDRESS 0x10000ULL
 
-/* The loader makes new address spaces. Dropping the last reference drops the mapped files; it never blocks.
+/*
+ * The loader makes new address spaces. Dropping the last reference drops the mapped files; it never blocks.
  */
 struct mm *mm_ref(struct mm *mm);
 void mm_unref(struct mm *mm);

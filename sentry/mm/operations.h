@@ -51,7 +51,8 @@ MUST_CHECK int mm_advise(struct task *task, struct range range, int32_t advice);
 MUST_CHECK int mm_sync(struct task *task, struct range range, uint32_t flags);
 MUST_CHECK int mm_residency(struct task *task, struct range range, guest_addr vector);
 
-/* Locks are counted against RLIMIT_MEMLOCK and fault their pages in, but the host may still swap those out.
+/*
+ * Locks are counted against RLIMIT_MEMLOCK and fault their pages in, but the host may still swap those out.
  */
 bool task_may_lock_memory(const struct task *task);
 MUST_CHECK int mm_lock(struct task *task, struct range range, bool lazily);

@@ -102,8 +102,10 @@ static void account_object(const struct region *region, int change)
 		object->operations->regions_changed(object, change);
 }
 
-/* The object counts the region from here, so that it is neither sealed nor removed while the platform maps
- * it. */
+/*
+ * The object counts the region from here, so that it is neither sealed nor removed while the platform maps
+ * it.
+ */
 struct region *region_new(struct range range, const struct region_attributes *attributes)
 {
 	struct region *region = memory_new(struct region);

@@ -29,7 +29,8 @@ static int move_pages(const struct mm_editor *editor, struct range from, uint64_
 	return 0;
 }
 
-/* `from` is one whole region, and as much is free at `to`. After a failure the pages are back, if possible.
+/*
+ * `from` is one whole region, and as much is free at `to`. After a failure the pages are back, if possible.
  */
 static int move_region(const struct mm_editor *editor, struct range from, uint64_t to)
 {

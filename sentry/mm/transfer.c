@@ -8,8 +8,10 @@
 
 long mm_transfer(struct io *io, enum platform_direction direction, int host_fd, int64_t offset)
 {
-	/* Only a transfer in one piece is atomic on the host, and an append would need an iovec in workload
-	 * memory. */
+	/*
+	 * Only a transfer in one piece is atomic on the host, and an append would need an iovec in workload
+	 * memory.
+	 */
 	const bool is_one_piece = !io->kernel_buffer && io->current.length >= io->remaining &&
 	                          !(io->flags & IO_APPEND && direction == PLATFORM_TO_FILE);
 	if (!is_one_piece || io->remaining < SMALLEST_TRANSFER_BYTES || io->task != task_current())

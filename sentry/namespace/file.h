@@ -1,5 +1,7 @@
-/* The files that stand for namespaces: what the links in /proc/PID/ns lead to. Each keeps its namespace
- * alive. */
+/*
+ * The files that stand for namespaces: what the links in /proc/PID/ns lead to. Each keeps its namespace
+ * alive.
+ */
 #pragma once
 
 #include "sentry/namespace/namespace.h"

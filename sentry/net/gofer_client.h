@@ -21,7 +21,8 @@ MUST_CHECK int network_call(const struct network_request *request, struct networ
 /* Whether the Gofer denies some destinations. */
 bool network_filters(void);
 
-/* All but loopback; never NULL. They are the Gofer's of this moment if `afresh`, and else of the last second.
+/*
+ * All but loopback; never NULL. They are the Gofer's of this moment if `afresh`, and else of the last second.
  */
 const struct interfaces *net_interfaces(const struct net_namespace *net, bool afresh);
 /* The entry of an address that one of those has, or NULL. */

@@ -5,7 +5,8 @@
 
 struct task;
 
-/* Called once, when `kernel.namespaces` exists. `settings` lasts for good. `socket` is unused with no Gofer.
+/*
+ * Called once, when `kernel.namespaces` exists. `settings` lasts for good. `socket` is unused with no Gofer.
  */
 void outside_init(const struct network_settings *settings, int socket);
 

@@ -143,7 +143,8 @@ static void mark_reachable(struct socket *carried, struct socket **stack)
 	carried->flight.is_reachable = true;
 }
 
-/* A flying socket is reachable if anything but a flying socket's queue refers to it, or a reachable one does.
+/*
+ * A flying socket is reachable if anything but a flying socket's queue refers to it, or a reachable one does.
  */
 static void find_reachable(void)
 {

@@ -244,7 +244,8 @@ static int serve_one(const struct task *task, const struct request *request)
 {
 	const struct socket *socket = &request->requester->socket;
 	const uint16_t type = request->header.type;
-	/* Whoever opened the socket must have the right too, or a privileged writer could be tricked into it.
+	/*
+	 * Whoever opened the socket must have the right too, or a privileged writer could be tricked into it.
 	 */
 	if ((type & LX_RTM_KIND_MASK) != LX_RTM_KIND_GET &&
 	    (!socket_may_administer(task, socket) ||

@@ -30,8 +30,10 @@ struct socket_operations {
 	int (*connect)(struct task *task, struct socket *socket, const struct socket_address *address);
 	int (*name)(const struct socket *socket, enum socket_name which, struct socket_address *out);
 
-	/* As a file's operations: -EAGAIN makes the caller wait on `waiters`. SIGPIPE is the caller's to
-	 * send. */
+	/*
+	 * As a file's operations: -EAGAIN makes the caller wait on `waiters`. SIGPIPE is the caller's to
+	 * send.
+	 */
 	long (*send)(struct socket *socket, struct message *message);
 	long (*receive)(struct socket *socket, struct message *message);
 	uint32_t (*poll)(struct socket *socket);

@@ -86,7 +86,8 @@ int tcp_outside_connect(struct socket *socket, const struct route *route)
 	return 0;
 }
 
-/* A published port may have another IP version than the listener, and none of its addresses is the sandbox's.
+/*
+ * A published port may have another IP version than the listener, and none of its addresses is the sandbox's.
  */
 static void name_ends(struct inet_socket *server, const struct inet_socket *listener,
                       const struct frame *frame)
@@ -148,7 +149,8 @@ long tcp_outside_send(struct socket *socket, struct message *message)
 	if (count != -EPIPE)
 		return count;
 
-	/* The connection has failed. The frame that says how may still be behind data that is yet to be read.
+	/*
+	 * The connection has failed. The frame that says how may still be behind data that is yet to be read.
 	 */
 	struct tcp_socket *self = tcp_of(socket);
 	self->was_reset = socket->write_shut = true;

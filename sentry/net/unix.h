@@ -1,4 +1,5 @@
-/* AF_UNIX. A name leads to a socket of this sandbox: a host's socket file is inert unless --socket names it.
+/*
+ * AF_UNIX. A name leads to a socket of this sandbox: a host's socket file is inert unless --socket names it.
  */
 #pragma once
 
@@ -36,7 +37,8 @@ MUST_CHECK int unix_bind(struct task *task, struct socket *socket, const struct 
 /* A socket that asks for credentials gets an abstract name before it first connects or sends. */
 MUST_CHECK int unix_bind_if_needed(struct socket *socket);
 void unix_unbind(struct socket *socket);
-/* The socket of the same type that has the name. May block; the result is good until the next blocking point.
+/*
+ * The socket of the same type that has the name. May block; the result is good until the next blocking point.
  */
 MUST_CHECK int unix_find(struct task *task, const struct socket *from, const struct socket_address *address,
                          struct socket **out);

@@ -19,8 +19,10 @@
 #define CODE_PROTECTION (LX_PROT_READ | LX_PROT_EXEC)
 
 struct rewrites {
-	/* A cache by site. A count that has reached CALLS_BEFORE_PATCH stays, and marks a site that was
-	 * tried. */
+	/*
+	 * A cache by site. A count that has reached CALLS_BEFORE_PATCH stays, and marks a site that was
+	 * tried.
+	 */
 	struct counter {
 		uint64_t site;
 		uint32_t calls;

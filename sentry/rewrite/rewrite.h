@@ -17,7 +17,8 @@ struct rewrites;
 /* False with --no-rewrite. */
 extern bool rewriting_enabled;
 
-/* Blocks. For the run loop, after every trap has been served. `syscall_end` is 0 if the trap was no syscall.
+/*
+ * Blocks. For the run loop, after every trap has been served. `syscall_end` is 0 if the trap was no syscall.
  */
 void rewrite_review(struct task *task, uint64_t syscall_end, int32_t number);
 

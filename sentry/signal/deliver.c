@@ -89,8 +89,10 @@ void signals_deliver(struct task *task)
 		else if (!task->signals.has_saved_blocked)
 			break;
 		else {
-			/* No handler ran under the temporary mask, so what the old one lets through comes
-			 * after. */
+			/*
+			 * No handler ran under the temporary mask, so what the old one lets through comes
+			 * after.
+			 */
 			settle_interrupted_syscall(&task->registers, NULL);
 			signal_mask_restore(task);
 		}

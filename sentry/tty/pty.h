@@ -23,6 +23,7 @@ MUST_CHECK int pty_open_master(struct task *task, struct file *file, uint32_t fl
 
 extern const struct tty_driver pty_slave_driver;
 
-/* Runs the discipline over what was typed, sends the signals that it asks for, and wakes whoever can go on.
+/*
+ * Runs the discipline over what was typed, sends the signals that it asks for, and wakes whoever can go on.
  */
 void pty_advance(struct pty *pty);

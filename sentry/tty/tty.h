@@ -39,11 +39,13 @@ struct tty_driver {
 	int (*get_size)(struct tty *tty, struct lx_winsize *out);
 	/* The driver sends SIGWINCH, with tty_signal, if the size changed. */
 	int (*set_size)(struct tty *tty, const struct lx_winsize *size);
-	/* TCFLSH, TCXONC or TCSBRK with an argument in range; or TIOCINQ or TIOCOUTQ, which return a count.
+	/*
+	 * TCFLSH, TCXONC or TCSBRK with an argument in range; or TIOCINQ or TIOCOUTQ, which return a count.
 	 */
 	int (*control)(struct tty *tty, uint32_t request, uint32_t argument);
 
-	/* Optional. `open` may refuse a new file; `close` follows the last file's release, and never blocks.
+	/*
+	 * Optional. `open` may refuse a new file; `close` follows the last file's release, and never blocks.
 	 */
 	int (*open)(struct tty *tty);
 	void (*close)(struct tty *tty);

@@ -1,4 +1,5 @@
-/* Passes on what happened to a file: to the watchers of notify.h, and to those that fcntl(F_NOTIFY) set up.
+/*
+ * Passes on what happened to a file: to the watchers of notify.h, and to those that fcntl(F_NOTIFY) set up.
  */
 #pragma once
 

@@ -41,8 +41,10 @@ MUST_CHECK int fd_get(struct task *task, int fd, struct file **out);
 /* The same, but takes O_PATH files too. */
 MUST_CHECK int fd_get_any(struct task *task, int fd, struct file **out);
 
-/* A descriptor that is taken, but not yet visible. `OWNED(fd_slot) slot = {0};` gives it back unless
- * installed. */
+/*
+ * A descriptor that is taken, but not yet visible. `OWNED(fd_slot) slot = {0};` gives it back unless
+ * installed.
+ */
 struct fd_slot {
 	struct fd_table *table;
 	int fd;

@@ -12,7 +12,8 @@
 struct memory_object;
 struct wait_queue;
 
-/* Takes a directory's entries. `position` is 0 at the start, or a `next_position` that was emitted earlier.
+/*
+ * Takes a directory's entries. `position` is 0 at the start, or a `next_position` that was emitted earlier.
  */
 struct directory_sink {
 	uint64_t position;
@@ -156,7 +157,8 @@ MUST_CHECK int file_new_at(struct task *task, const struct path *path,
                            const struct file_operations *operations, uint32_t flags, void *data,
                            struct file **out);
 
-/* As read(2) and write(2), checks and waiting included. `offset` is NULL for the file's own, and is advanced.
+/*
+ * As read(2) and write(2), checks and waiting included. `offset` is NULL for the file's own, and is advanced.
  */
 MUST_CHECK long file_read(struct file *file, struct io *io, int64_t *offset);
 MUST_CHECK long file_write(struct file *file, struct io *io, int64_t *offset);

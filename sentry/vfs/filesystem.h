@@ -55,7 +55,8 @@ DEFINE_OWNED(filesystem, filesystem_unref)
 /* A type that mount(2) can make. Each is exported as `const struct filesystem_type NAME_filesystem_type`. */
 struct filesystem_type {
 	const char *name;
-	/* `options` is the workload's text, never NULL. `out` is a new reference, maybe to an old instance.
+	/*
+	 * `options` is the workload's text, never NULL. `out` is a new reference, maybe to an old instance.
 	 */
 	int (*mount)(struct task *task, const char *options, struct filesystem **out);
 };

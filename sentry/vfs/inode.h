@@ -140,8 +140,10 @@ struct inode_operations {
 	/* Appends each name with its NUL. */
 	int (*list_xattrs)(struct inode *inode, struct text *names);
 
-	/* The inode gained its first watcher, or lost its last: report outside changes by notify_outside.
-	 * Must not block. */
+	/*
+	 * The inode gained its first watcher, or lost its last: report outside changes by notify_outside.
+	 * Must not block.
+	 */
 	int (*observe)(struct inode *inode, bool observed);
 };
 

@@ -61,7 +61,8 @@ int lease_get(const struct file *file)
 	return lease ? lease->target_type : LX_F_UNLCK;
 }
 
-/* Warns the holders that are in the way, and overrules those out of time. Returns when to look again, or 0.
+/*
+ * Warns the holders that are in the way, and overrules those out of time. Returns when to look again, or 0.
  */
 static int64_t leases_demand(struct inode *inode, int target_type)
 {

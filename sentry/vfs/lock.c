@@ -133,7 +133,7 @@ static struct lock *own_overlap_find(const struct inode *inode, const struct loc
 /* Widens `wanted` to take in the owner's locks of its type that it overlaps or touches at either end. */
 static void range_join_neighbours(const struct inode *inode, struct lock *wanted)
 {
-	struct range *range = &wanted->range;
+	struct file_range *range = &wanted->range;
 	const struct lock *below = lock_find_own(inode, wanted->kind, wanted->owner, range->first - 1);
 	if (below && below->type == wanted->type)
 		range->first = MIN(range->first, below->range.first);
@@ -143,11 +143,13 @@ static void range_join_neighbours(const struct inode *inode, struct lock *wanted
 		range->last = above->range.last;
 }
 
-/* Takes the range out of the owner's locks. Only cutting one in two needs memory, and then nothing changes
- * without. */
+/*
+ * Takes the range out of the owner's locks. Only cutting one in two needs memory, and then nothing changes
+ * without.
+ */
 static int range_clear(struct inode *inode, const struct lock *wanted)
 {
-	const struct range *range = &wanted->range;
+	const struct file_range *range = &wanted->range;
 	for (struct lock *held; (held = own_overlap_find(inode, wanted));) {
 		if (held->range.first < range->first && held->range.last > range->last) {
 			struct lock *tail = lock_new(held);

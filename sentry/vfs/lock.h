@@ -1,5 +1,7 @@
-/* Advisory locks (flock, POSIX and open file description locks) and leases. They hold inside the sandbox
- * only. */
+/*
+ * Advisory locks (flock, POSIX and open file description locks) and leases. They hold inside the sandbox
+ * only.
+ */
 #pragma once
 
 #include "sentry/vfs/fd_table.h"

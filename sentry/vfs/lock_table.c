@@ -42,7 +42,7 @@ struct lock *lock_find_own(const struct inode *inode, enum lock_kind kind, const
 
 static const struct lock *lock_find_foreign(const struct range_tree *tree, const struct lock *wanted)
 {
-	for (const struct range *range = range_first_overlap(tree, &wanted->range); range;
+	for (const struct file_range *range = range_first_overlap(tree, &wanted->range); range;
 	     range = range_next_overlap(range, &wanted->range)) {
 		const struct lock *held = CONTAINER_OF(range, struct lock, range);
 		if (held->owner != wanted->owner)
@@ -109,7 +109,7 @@ void lock_narrow(struct inode *inode, struct lock *lock, int64_t first, int64_t 
 {
 	struct range_tree *tree = tree_of(inode, lock->kind, lock->type);
 	range_remove(tree, &lock->range);
-	lock->range = (struct range){.first = first, .last = last};
+	lock->range = (struct file_range){.first = first, .last = last};
 	range_insert(tree, &lock->range);
 }
 

@@ -18,7 +18,7 @@ struct lock {
 	int type; /* LX_F_RDLCK or LX_F_WRLCK; in a request also LX_F_UNLCK. Only a lease's changes */
 	const void *owner;
 	struct pid *pid; /* of the process that took it; counted, but for a request */
-	struct range range;
+	struct file_range range;
 	RB_ENTRY(lock) owner_link;
 
 	/* Of a lease. */

@@ -243,7 +243,8 @@ int mount_copy_tree(const struct path *source, uint32_t copy_flags, struct mount
 	TRY(mount_copy(top, source->dentry, copy_flags, &tree));
 
 	for (struct mount *mount = mount_next(top, top); mount;) {
-		/* A copy of a whole mount takes even those that were renamed out of it: a task may be in one.
+		/*
+		 * A copy of a whole mount takes even those that were renamed out of it: a task may be in one.
 		 */
 		const bool is_outside = mount->parent == top && source->dentry != top->root &&
 		                        !dentry_is_below(mount->mountpoint, source->dentry);

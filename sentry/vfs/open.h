@@ -20,7 +20,8 @@ MUST_CHECK int file_open_inode(struct task *task, struct file *file, uint32_t fl
 /* Whether the task may add a name to the directory. */
 MUST_CHECK int directory_check_addition(struct task *task, const struct path *directory);
 
-/* Reports a write to a read-only mount for the audit log, and returns -EROFS. `name`, in `path`, may be NULL.
+/*
+ * Reports a write to a read-only mount for the audit log, and returns -EROFS. `name`, in `path`, may be NULL.
  */
 MUST_CHECK int path_refuse_write(const struct path *path, const char *name);
 /* As path_permission, for a task that is about to act and does not only ask. */

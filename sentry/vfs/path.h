@@ -84,7 +84,8 @@ MUST_CHECK int path_open(struct task *task, int directory_fd, const char *name, 
 /* Opens what was already found, with every check of open(2). */
 MUST_CHECK int path_open_resolved(struct task *task, const struct path *path, uint32_t flags,
                                   struct file **out);
-/* For exec: a regular file that the task may execute, on a mount that allows it. It can be read and mapped.
+/*
+ * For exec: a regular file that the task may execute, on a mount that allows it. It can be read and mapped.
  */
 MUST_CHECK int path_open_executable(struct task *task, int directory_fd, const char *name,
                                     uint32_t walk_flags, struct file **out);

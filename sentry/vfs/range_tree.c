@@ -1,5 +1,4 @@
-/* A treap: ordered by start, and a heap by a priority that the workload cannot know, which keeps it shallow.
- */
+/* A treap: ordered by start, and kept shallow by a priority that the workload cannot know. */
 #include "sentry/vfs/range_tree.h"
 
 #include <stddef.h>
@@ -14,19 +13,19 @@ enum {
 };
 
 /* Two rounds, since addresses come in regular steps. */
-static uint64_t priority_of(const struct range *range)
+static uint64_t priority_of(const struct file_range *range)
 {
 	uint64_t hash = (uintptr_t)range * GOLDEN_RATIO;
 	hash = (hash ^ hash >> 32) * GOLDEN_RATIO;
 	return (hash ^ hash >> 32) * GOLDEN_RATIO;
 }
 
-static bool reaches(const struct range *subtree, int64_t offset)
+static bool reaches(const struct file_range *subtree, int64_t offset)
 {
 	return subtree && subtree->reach >= offset;
 }
 
-static void summarise(struct range *range)
+static void summarise(struct file_range *range)
 {
 	range->reach = range->last;
 	for (int side = LOWER; side <= HIGHER; side++)
@@ -34,21 +33,21 @@ static void summarise(struct range *range)
 			range->reach = range->children[side]->reach;
 }
 
-static int side_of(const struct range *range)
+static int side_of(const struct file_range *range)
 {
 	return range->parent->children[HIGHER] == range ? HIGHER : LOWER;
 }
 
-static struct range **link_to(struct range_tree *tree, const struct range *range)
+static struct file_range **link_to(struct range_tree *tree, const struct file_range *range)
 {
 	return range->parent ? &range->parent->children[side_of(range)] : &tree->root;
 }
 
-static void rotate_above_parent(struct range_tree *tree, struct range *range)
+static void rotate_above_parent(struct range_tree *tree, struct file_range *range)
 {
-	struct range *parent = range->parent;
+	struct file_range *parent = range->parent;
 	const int side = side_of(range);
-	struct range *inner = range->children[!side];
+	struct file_range *inner = range->children[!side];
 
 	*link_to(tree, parent) = range;
 	range->parent = parent->parent;
@@ -61,10 +60,10 @@ static void rotate_above_parent(struct range_tree *tree, struct range *range)
 	summarise(range);
 }
 
-void range_insert(struct range_tree *tree, struct range *range)
+void range_insert(struct range_tree *tree, struct file_range *range)
 {
-	*range = (struct range){.first = range->first, .last = range->last, .reach = range->last};
-	struct range **link = &tree->root;
+	*range = (struct file_range){.first = range->first, .last = range->last, .reach = range->last};
+	struct file_range **link = &tree->root;
 	while (*link) {
 		range->parent = *link;
 		range->parent->reach = MAX(range->parent->reach, range->last);
@@ -75,21 +74,21 @@ void range_insert(struct range_tree *tree, struct range *range)
 		rotate_above_parent(tree, range);
 }
 
-void range_remove(struct range_tree *tree, struct range *range)
+void range_remove(struct range_tree *tree, struct file_range *range)
 {
 	while (range->children[LOWER] || range->children[HIGHER]) {
-		struct range *lower = range->children[LOWER];
-		struct range *higher = range->children[HIGHER];
+		struct file_range *lower = range->children[LOWER];
+		struct file_range *higher = range->children[HIGHER];
 		const bool lower_rises = !higher || (lower && priority_of(lower) > priority_of(higher));
 		rotate_above_parent(tree, lower_rises ? lower : higher);
 	}
 	*link_to(tree, range) = NULL;
-	for (struct range *above = range->parent; above; above = above->parent)
+	for (struct file_range *above = range->parent; above; above = above->parent)
 		summarise(above);
 }
 
 /* The first range that does not end before `wanted`, in a subtree that has one, unless it starts after it. */
-static struct range *first_overlap_within(struct range *range, const struct range *wanted)
+static struct file_range *first_overlap_within(struct file_range *range, const struct file_range *wanted)
 {
 	for (;;) {
 		if (reaches(range->children[LOWER], wanted->first))
@@ -101,17 +100,17 @@ static struct range *first_overlap_within(struct range *range, const struct rang
 	}
 }
 
-struct range *range_first_overlap(const struct range_tree *tree, const struct range *wanted)
+struct file_range *range_first_overlap(const struct range_tree *tree, const struct file_range *wanted)
 {
 	return reaches(tree->root, wanted->first) ? first_overlap_within(tree->root, wanted) : NULL;
 }
 
-struct range *range_next_overlap(const struct range *range, const struct range *wanted)
+struct file_range *range_next_overlap(const struct file_range *range, const struct file_range *wanted)
 {
 	while (!reaches(range->children[HIGHER], wanted->first)) {
 		while (range->parent && side_of(range) == HIGHER)
 			range = range->parent;
-		struct range *next = range->parent;
+		struct file_range *next = range->parent;
 		if (!next || next->first > wanted->last)
 			return NULL;
 		if (next->last >= wanted->first)

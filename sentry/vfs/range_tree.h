@@ -7,22 +7,22 @@
 #include <stdint.h>
 
 /* [first, last]. Those two change only while it is in no tree, and the tree owns the rest. */
-struct range {
+struct file_range {
 	int64_t first;
 	int64_t last;
 	int64_t reach; /* the highest `last` of it and its descendants */
-	struct range *parent;
-	struct range *children[2];
+	struct file_range *parent;
+	struct file_range *children[2];
 };
 
 /* All zeros is empty. */
 struct range_tree {
-	struct range *root;
+	struct file_range *root;
 };
 
-void range_insert(struct range_tree *tree, struct range *range);
-void range_remove(struct range_tree *tree, struct range *range);
+void range_insert(struct range_tree *tree, struct file_range *range);
+void range_remove(struct range_tree *tree, struct file_range *range);
 
 /* The ranges that overlap `wanted`, in the order of their starts; then NULL. */
-struct range *range_first_overlap(const struct range_tree *tree, const struct range *wanted);
-struct range *range_next_overlap(const struct range *range, const struct range *wanted);
+struct file_range *range_first_overlap(const struct range_tree *tree, const struct file_range *wanted);
+struct file_range *range_next_overlap(const struct file_range *range, const struct file_range *wanted);

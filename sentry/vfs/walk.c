@@ -52,7 +52,8 @@ static int walk_move_through_mounts(struct walk *walk, const struct path *to)
 
 static int walk_ascend(struct walk *walk)
 {
-	/* Each may cost the tree's depth, or the height of a stack of mounts, and one walk can have 50,000.
+	/*
+	 * Each may cost the tree's depth, or the height of a stack of mounts, and one walk can have 50,000.
 	 */
 	if (++walk->ascents % ASCENTS_PER_TURN == 0) {
 		fiber_yield();

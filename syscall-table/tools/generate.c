@@ -105,7 +105,8 @@ static void table_read(const char *path)
 	fclose(table);
 }
 
-/* An unsupported call that lists its arguments has a handler, to refuse it with something other than ENOSYS.
+/*
+ * An unsupported call that lists its arguments has a handler, to refuse it with something other than ENOSYS.
  */
 static bool row_has_handler(const struct syscall_row *row)
 {

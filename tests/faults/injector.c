@@ -1,5 +1,7 @@
-/* Linked with --wrap into the faulty programs: fails the allocation, of memory or on the host, that the plan
- * names. */
+/*
+ * Linked with --wrap into the faulty programs: fails the allocation, of memory or on the host, that the plan
+ * names.
+ */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>

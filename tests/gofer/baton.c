@@ -1,4 +1,5 @@
-/* The baton: whatever the Sentry does with it, the Gofer lives on, and neither side waits for a dead other.
+/*
+ * The baton: whatever the Sentry does with it, the Gofer lives on, and neither side waits for a dead other.
  */
 #include <linux/seccomp.h>
 #include <signal.h>

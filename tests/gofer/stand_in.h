@@ -17,7 +17,8 @@ bool host_is(const char *name);
 /* In the test's folder. If it exists, it is the Gofer's audit log. */
 #define STAND_IN_LOG "audit"
 
-/* Each root is "ACCESS:NAME", with a name in the test's folder; NULL ends them. Options may come first; a
+/*
+ * Each root is "ACCESS:NAME", with a name in the test's folder; NULL ends them. Options may come first; a
  * rule's path is in the test's folder too, unless it starts with '*'. Returns the Gofer's process.
  */
 pid_t gofer_start(const char *const roots[]);

@@ -1,5 +1,7 @@
-/* Runs a command if this host has a usable /dev/kvm. Otherwise it says why, with the status of a skipped
- * test. */
+/*
+ * Runs a command if this host has a usable /dev/kvm. Otherwise it says why, with the status of a skipped
+ * test.
+ */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -38,7 +38,8 @@ void test_register(struct test *test);
 /* Asserts that a libc call returns -1 with this errno. */
 #define FAILS(call, error) expect_failure((long)(call), error, #call, __FILE__, __LINE__)
 
-/* Runs the block that follows in a child, which exits with 0 at its end: `pid_t child; CHILD(child) { ... }`.
+/*
+ * Runs the block that follows in a child, which exits with 0 at its end: `pid_t child; CHILD(child) { ... }`.
  */
 #define CHILD(pid) for ((pid) = child_fork(); (pid) == 0; (pid) = child_exit())
 
@@ -57,6 +58,7 @@ void wait_until_asleep(pid_t tid);
 /* Ends the test as skipped: for what the host's kernel or the user's privileges do not offer. */
 _Noreturn void test_skip(const char *reason);
 void require_root(void);
-/* Skips if the call that gave `result` failed with ENOSYS on native Linux. In the sandbox that is a failure.
+/*
+ * Skips if the call that gave `result` failed with ENOSYS on native Linux. In the sandbox that is a failure.
  */
 void require_host_support(long result);

@@ -71,8 +71,10 @@ int authority_split(struct bytes text, struct bytes *host, uint16_t *port)
 		return -EINVAL;
 	const uint8_t *colon = memrchr(text.data, ':', text.length);
 	const size_t before = colon ? (size_t)(colon - text.data) : 0;
-	/* Any other colon belongs to an IPv6 address, unless that has ended with a bracket or a prefix
-	 * length. */
+	/*
+	 * Any other colon belongs to an IPv6 address, unless that has ended with a bracket or a prefix
+	 * length.
+	 */
 	const bool has_port = colon && (!memchr(text.data, ':', before) || memchr(text.data, ']', before) ||
 	                                memchr(text.data, '/', before));
 	uint16_t number = 0;

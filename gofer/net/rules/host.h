@@ -21,7 +21,8 @@ MUST_CHECK int decimal_parse(struct bytes text, uint32_t most, uint32_t *out);
 /* From 1 to 65535. */
 MUST_CHECK int port_parse(struct bytes text, uint16_t *out);
 MUST_CHECK int host_parse(struct bytes text, struct host *out);
-/* Parts HOST[:PORT], leaving HOST unparsed. `port` gets 0 if there is none. IPv6 needs brackets before one.
+/*
+ * Parts HOST[:PORT], leaving HOST unparsed. `port` gets 0 if there is none. IPv6 needs brackets before one.
  */
 MUST_CHECK int authority_split(struct bytes text, struct bytes *host, uint16_t *port);
 /* Both of the above. */

@@ -3,8 +3,10 @@
 
 #include "base/bytes.h"
 
-/* Cuts `text` at the first `separator` and returns what follows. False, with nothing changed, if there is
- * none. */
+/*
+ * Cuts `text` at the first `separator` and returns what follows. False, with nothing changed, if there is
+ * none.
+ */
 bool text_cut(struct bytes *text, char separator, struct bytes *rest);
 /* Removes `start` from the front of `text`, or `end` from its back, if it is there. */
 bool text_drop_start(struct bytes *text, const char *start);

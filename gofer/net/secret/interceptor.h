@@ -31,7 +31,8 @@ bool interceptor_is_wanted(const char *host, uint16_t port);
 MUST_CHECK int interceptor_new(const char *host, uint16_t port, struct interceptor **out);
 void interceptor_free(struct interceptor *interceptor);
 
-/* How much it would like from that side now. With 0, stop reading until output has been taken and it has run.
+/*
+ * How much it would like from that side now. With 0, stop reading until output has been taken and it has run.
  */
 size_t interceptor_room(const struct interceptor *interceptor, enum interceptor_side side);
 /* Copies all of `input`. More than the room is accepted, so the owner bounds the excess. */
@@ -45,8 +46,10 @@ void interceptor_feed_end(struct interceptor *interceptor, enum interceptor_side
  * interceptor_failure.
  */
 MUST_CHECK int interceptor_run(struct interceptor *interceptor);
-/* The cause, with no text from either side in it, until the interceptor is freed; NULL if the user need not
- * be told. */
+/*
+ * The cause, with no text from either side in it, until the interceptor is freed; NULL if the user need not
+ * be told.
+ */
 const char *interceptor_failure(const struct interceptor *interceptor);
 
 /* What waits to be sent to that side. Valid until the next call that changes the interceptor. */

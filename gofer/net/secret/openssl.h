@@ -11,7 +11,8 @@ DEFINE_OWNED(bio_st, BIO_free)
 DEFINE_OWNED(evp_pkey_st, EVP_PKEY_free)
 DEFINE_OWNED(x509_st, X509_free)
 
-/* `TRY(openssl_status(SSL_set_something(...)))`, for the functions that return a positive number on success.
+/*
+ * `TRY(openssl_status(SSL_set_something(...)))`, for the functions that return a positive number on success.
  */
 static inline int openssl_status(long result)
 {

@@ -24,7 +24,8 @@ struct scrubber {
 /* Drops what is held. */
 void scrubber_cleanup(struct scrubber *scrubber);
 
-/* Appends to `out` what is safe so far. With `is_last` that is all, and the next piece starts a new stream.
+/*
+ * Appends to `out` what is safe so far. With `is_last` that is all, and the next piece starts a new stream.
  */
 MUST_CHECK int scrubber_pass(struct scrubber *scrubber, struct bytes piece, bool is_last, struct text *out);
 

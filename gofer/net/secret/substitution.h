@@ -1,5 +1,7 @@
-/* Putting values in the place of placeholders: the only way by which a value leaves. The request is
- * distrusted. */
+/*
+ * Putting values in the place of placeholders: the only way by which a value leaves. The request is
+ * distrusted.
+ */
 #pragma once
 
 #include "gofer/net/secret/exchange.h"

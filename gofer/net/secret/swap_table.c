@@ -66,7 +66,8 @@ void swap_table_cleanup(struct swap_table *table)
 	swap_table_init(table);
 }
 
-/* The workload can have its guesses echoed and time us, so the time must not tell how much of one was right.
+/*
+ * The workload can have its guesses echoed and time us, so the time must not tell how much of one was right.
  */
 static bool text_starts_alike(const struct text *text, struct bytes other)
 {

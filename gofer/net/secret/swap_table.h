@@ -29,7 +29,8 @@ struct swap_table {
 	bool hides_spaces;
 	bool changes_lengths;
 
-	/* Until a value has been sent in Base64, no stream is held up for what may be the start of that form.
+	/*
+	 * Until a value has been sent in Base64, no stream is held up for what may be the start of that form.
 	 */
 	bool expects_base64;
 	uint64_t suspicious_holds; /* see scrubber.h */

@@ -80,7 +80,8 @@ int view_refresh(struct view *view)
 	return 0;
 }
 
-/* The one with the longest destination that holds the path. Its host path is NULL for the home, or for none.
+/*
+ * The one with the longest destination that holds the path. Its host path is NULL for the home, or for none.
  */
 static struct stage_place place_find(const struct view *view, const char *path)
 {

@@ -1,4 +1,5 @@
-/* What the guest's CPUID instruction reports: the host's processor, less what KVM or ring 0 cannot support.
+/*
+ * What the guest's CPUID instruction reports: the host's processor, less what KVM or ring 0 cannot support.
  */
 #pragma once
 

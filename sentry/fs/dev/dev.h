@@ -1,4 +1,5 @@
-/* The character devices that the Sentry has, and their names in /dev. No host device is behind any of them.
+/*
+ * The character devices that the Sentry has, and their names in /dev. No host device is behind any of them.
  */
 #pragma once
 

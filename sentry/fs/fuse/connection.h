@@ -66,7 +66,8 @@ MUST_CHECK int fuse_call_exact(struct fuse_connection *connection, const struct 
 /* Queues a message whose answer nobody awaits. Does not block. It is lost if memory is short. */
 void fuse_post(struct fuse_connection *connection, const struct fuse_message *message);
 
-/* The server's side: moves the oldest request out, or -EAGAIN; and takes in the reply whose header was read.
+/*
+ * The server's side: moves the oldest request out, or -EAGAIN; and takes in the reply whose header was read.
  */
 MUST_CHECK long fuse_request_take(struct fuse_connection *connection, struct io *io);
 MUST_CHECK int fuse_reply_take(struct fuse_connection *connection, struct lx_fuse_out_header header,

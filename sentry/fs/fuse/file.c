@@ -1,4 +1,5 @@
-/* Open files and directories of a FUSE filesystem. There is no page cache: every transfer reaches the server.
+/*
+ * Open files and directories of a FUSE filesystem. There is no page cache: every transfer reaches the server.
  */
 #include <string.h>
 

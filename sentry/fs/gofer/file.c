@@ -64,8 +64,10 @@ static struct descriptor *descriptor_new(const struct gofer_inode *node, struct 
 	struct descriptor *descriptor = memory_new(struct descriptor);
 	if (!descriptor)
 		return NULL;
-	/* By the host's numbers, so that two roots that show one file agree. No device of ours has the top
-	 * bit. */
+	/*
+	 * By the host's numbers, so that two roots that show one file agree. No device of ours has the top
+	 * bit.
+	 */
 	const struct memory_identity identity = {node->host_device | 1ULL << 63, node->host_number};
 	memory_object_init(&descriptor->object, &descriptor_operations, host_fd_take(fd), identity);
 	descriptor->readable = readable;
@@ -421,7 +423,8 @@ int gofer_open(struct inode *inode, struct file *file)
 		return 0;
 	}
 
-	/* The open that made the file must succeed whatever its mode, and the Gofer has handed over a writer.
+	/*
+	 * The open that made the file must succeed whatever its mode, and the Gofer has handed over a writer.
 	 */
 	const bool just_made = node->writer && node->writer_users == 0;
 	if (file->writable || just_made) {

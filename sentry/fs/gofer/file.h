@@ -19,8 +19,10 @@ void descriptor_offer_writer(struct gofer_inode *node, struct host_fd *fd, bool 
 void descriptors_drop(struct gofer_inode *node);
 void descriptors_drop_idle(struct gofer_client *client);
 
-/* Counts one more user of the inode's writer, as an open file is, or one fewer. The first returns its
- * descriptor. */
+/*
+ * Counts one more user of the inode's writer, as an open file is, or one fewer. The first returns its
+ * descriptor.
+ */
 int writer_hold(struct gofer_inode *node);
 void writer_let_go(struct gofer_inode *node);
 

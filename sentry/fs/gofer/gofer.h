@@ -1,4 +1,5 @@
-/* Host folders and files, reached through the file Gofer. Its replies, and the host's files, are distrusted.
+/*
+ * Host folders and files, reached through the file Gofer. Its replies, and the host's files, are distrusted.
  */
 #pragma once
 
@@ -35,6 +36,8 @@ void gofer_disconnect(struct gofer_client *client);
  */
 MUST_CHECK int gofer_filesystem_new(struct gofer_client *client, uint32_t root, struct filesystem **out);
 
-/* Before the Sentry exits with processes left: under --disk, stores to shared mappings are not yet on the
- * host. */
+/*
+ * Before the Sentry exits with processes left: under --disk, stores to shared mappings are not yet on the
+ * host.
+ */
 void gofer_mappings_write_back(void);

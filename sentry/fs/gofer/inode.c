@@ -157,7 +157,8 @@ void gofer_child_forget(struct gofer_inode *directory, const char *name)
 		inode_unplace(child);
 }
 
-/* If the host has moved a directory below what we took for its descendant, that record is the outdated one.
+/*
+ * If the host has moved a directory below what we took for its descendant, that record is the outdated one.
  */
 static void cycle_prevent(const struct gofer_inode *node, struct gofer_inode *directory)
 {

@@ -273,7 +273,8 @@ static void directory_release(struct file *file)
 	snapshot_unref(TAKE(file->data));
 }
 
-/* Whoever reads a directory mostly goes on to look its names up, and each outdated entry would take a walk.
+/*
+ * Whoever reads a directory mostly goes on to look its names up, and each outdated entry would take a walk.
  */
 static bool listing_is_worn(struct gofer_inode *directory)
 {

@@ -166,8 +166,10 @@ int gofer_link(struct inode *directory, const char *name, struct inode *inode)
 	return 0;
 }
 
-/* An open file must stay within reach without its name. Any other that loses its last must not keep its
- * blocks. */
+/*
+ * An open file must stay within reach without its name. Any other that loses its last must not keep its
+ * blocks.
+ */
 static void name_loss_prepare(struct gofer_inode *node)
 {
 	if (node->open_count > 0) {

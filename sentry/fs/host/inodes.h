@@ -1,4 +1,5 @@
-/* The kinds of file that stand for the caller's streams. Each constructor takes over the stream's descriptor.
+/*
+ * The kinds of file that stand for the caller's streams. Each constructor takes over the stream's descriptor.
  */
 #pragma once
 

@@ -23,6 +23,7 @@ MUST_CHECK int relay_new(int socket, const struct relay_setup *setup, struct rel
 /* Calls that are under way fail with -EIO. */
 void relay_close(struct relay *relay);
 
-/* Returns the call's result. Blocks, but for RELAY_POLL. `data` may be NULL; it is good until the next call.
+/*
+ * Returns the call's result. Blocks, but for RELAY_POLL. `data` may be NULL; it is good until the next call.
  */
 MUST_CHECK int relay_call(struct relay *relay, const struct relay_request *request, struct bytes *data);

@@ -1,4 +1,5 @@
-/* The caller's terminal as a tty. Its line discipline is the host's, and the launcher relays all but output.
+/*
+ * The caller's terminal as a tty. Its line discipline is the host's, and the launcher relays all but output.
  */
 #include "base/memory.h"
 #include "sentry/fs/host/channel.h"

@@ -1,4 +1,5 @@
-/* inotify instances. Masks and watch numbers come from the workload, and every queue and count has a limit.
+/*
+ * inotify instances. Masks and watch numbers come from the workload, and every queue and count has a limit.
  */
 #pragma once
 

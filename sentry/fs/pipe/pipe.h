@@ -1,5 +1,7 @@
-/* Pipes and FIFOs: a queue of bytes, whose room is counted in pages as on Linux. Sizes, flags and the
- * workload's buffers are distrusted. */
+/*
+ * Pipes and FIFOs: a queue of bytes, whose room is counted in pages as on Linux. Sizes, flags and the
+ * workload's buffers are distrusted.
+ */
 #pragma once
 
 #include <stdbool.h>

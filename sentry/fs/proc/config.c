@@ -1,4 +1,5 @@
-/* /proc/config.gz: which of Linux's optional features this kernel has, under the names that Linux gives them.
+/*
+ * /proc/config.gz: which of Linux's optional features this kernel has, under the names that Linux gives them.
  */
 #include "sentry/fs/proc/files.h"
 

@@ -1,4 +1,5 @@
-/* The files of /proc that sum up the machine. They count what the sandbox uses, and nothing else of the host.
+/*
+ * The files of /proc that sum up the machine. They count what the sandbox uses, and nothing else of the host.
  */
 #include "sentry/attributes/system.h"
 

@@ -16,8 +16,10 @@
 
 /* The column at which a region's name starts. */
 #define MAPS_NAME_COLUMN 73
-/* Counting resident pages takes time for each, so smaps skips larger regions, and stops after so many
- * requests. */
+/*
+ * Counting resident pages takes time for each, so smaps skips larger regions, and stops after so many
+ * requests.
+ */
 #define MAX_COUNTED_REGION_BYTES (16 * GIB)
 #define MAX_PAGE_REQUESTS 4096
 
@@ -88,8 +90,10 @@ static struct region_cursor regions_begin(const struct synthetic_access *access)
 	return (struct region_cursor){.mm_id = access->subject->mm ? mm_id(access->subject->mm) : 0};
 }
 
-/* Blocks: each name may take a long climb, so others get a turn. The listing ends if the subject exits or
- * execs. */
+/*
+ * Blocks: each name may take a long climb, so others get a turn. The listing ends if the subject exits or
+ * execs.
+ */
 static bool region_next(const struct synthetic_access *access, struct region_cursor *cursor,
                         const struct text *out)
 {

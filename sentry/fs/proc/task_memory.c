@@ -34,8 +34,10 @@ int proc_show_command_line(const struct synthetic_access *access, struct text *o
 	if (out->length == 0 || out->data[out->length - 1] == '\0')
 		return 0;
 
-	/* The program has written a title over its last NUL. It is one string, and may run on into the
-	 * environment. */
+	/*
+	 * The program has written a title over its last NUL. It is one string, and may run on into the
+	 * environment.
+	 */
 	if (layout->environment_start == layout->arguments_end)
 		range_print(mm, layout->environment_start,
 		            MIN(layout->environment_end, layout->environment_start + LX_PAGE_SIZE), out);

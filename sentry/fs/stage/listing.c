@@ -1,5 +1,7 @@
-/* Listing a directory of a stage: the upper directory's files, and those of the lower one that nothing
- * covers. */
+/*
+ * Listing a directory of a stage: the upper directory's files, and those of the lower one that nothing
+ * covers.
+ */
 #include "base/memory.h"
 #include "sentry/fs/stage/node.h"
 #include "sentry/fs/stage/upper.h"

@@ -23,8 +23,10 @@ MUST_CHECK int temporary_whiteout(struct temporary *temporary, struct inode *dir
 MUST_CHECK int temporary_publish(struct temporary *temporary, const char *name, struct inode *replaced);
 void temporary_cleanup(struct temporary *temporary);
 
-/* `OWNED(widening) widening = {0};` While it lasts, a Gofer without privilege can change a read-only
- * directory. */
+/*
+ * `OWNED(widening) widening = {0};` While it lasts, a Gofer without privilege can change a read-only
+ * directory.
+ */
 struct widening {
 	struct inode *directory; /* NULL if there is nothing to restore */
 	uint32_t mode;
@@ -36,6 +38,7 @@ void widening_cleanup(struct widening *widening);
 /* A directory may hold whiteouts and reserved names, and nothing else. */
 MUST_CHECK int upper_remove(struct inode *directory, const char *name, struct inode *inode);
 MUST_CHECK int upper_mark_opaque(struct inode *directory);
-/* Notes which of the host's files the name is about to cover, so that apply can tell if the host removes it.
+/*
+ * Notes which of the host's files the name is about to cover, so that apply can tell if the host removes it.
  */
 MUST_CHECK int upper_note_covered(struct inode *directory, const char *name, const struct inode *lower);

@@ -64,7 +64,8 @@ static void chunk_set_present(struct chunks *chunks, struct chunk *chunk, uint32
 	memory_free(chunk);
 }
 
-/* The chunk at `start`, with room for `bytes`. The caller goes on to chunk_set_present. NULL without memory.
+/*
+ * The chunk at `start`, with room for `bytes`. The caller goes on to chunk_set_present. NULL without memory.
  */
 static struct chunk *chunk_reserve(struct chunks *chunks, uint64_t start, uint64_t bytes)
 {

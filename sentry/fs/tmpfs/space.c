@@ -6,7 +6,8 @@
 #include "sentry/boot/host_facts.h"
 #include "sentry/kernel/kernel.h"
 
-/* Files leave this part of the memory limit to the kernel, so that `rm` still runs once they fill the rest.
+/*
+ * Files leave this part of the memory limit to the kernel, so that `rm` still runs once they fill the rest.
  */
 #define KERNEL_RESERVE_DIVISOR 16
 /* Roughly what an inode and its name take. */

@@ -1,4 +1,5 @@
-/* The extended attributes of one inode. Names and values are distrusted; the VFS has checked their lengths.
+/*
+ * The extended attributes of one inode. Names and values are distrusted; the VFS has checked their lengths.
  */
 #pragma once
 

@@ -32,8 +32,10 @@ struct patch {
 	struct edit edits[PATCH_MAX_EDITS]; /* the first holds the long jump */
 };
 
-/* `code` lies at `address`, and has just made syscall `number` at `site`. -ENOTSUP if neither way is safe
- * there. */
+/*
+ * `code` lies at `address`, and has just made syscall `number` at `site`. -ENOTSUP if neither way is safe
+ * there.
+ */
 MUST_CHECK int patch_plan(struct bytes code, uint64_t address, uint64_t site, uint32_t number,
                           struct patch *out);
 

@@ -74,8 +74,10 @@ static bool trial_run(void)
 		_exit(TRIAL_DONE);
 	}
 	int status = 0;
-	/* Asking for its usage waits until the host has reaped its stub, and so until its memory is given
-	 * back. */
+	/*
+	 * Asking for its usage waits until the host has reaped its stub, and so until its memory is given
+	 * back.
+	 */
 	if (child < 0 || wait4(child, &status, 0, &(struct rusage){0}) < 0)
 		sweep_fail("fork or wait fails with", errno);
 	const bool was_injected = shortage_lift();
