@@ -49,7 +49,7 @@ struct context {
 };
 
 _Static_assert(DIRECT_CONTEXT + sizeof(struct context) <= PARCEL_HINTS &&
-                       DIRECT_FPU + PLATFORM_FPU_MAX_BYTES <= PARCEL_OUTPUT,
+                       PARCEL_OUTPUT - DIRECT_FPU >= PLATFORM_FPU_MAX_BYTES,
                "the direct frame fits");
 _Static_assert(MAILBOX_BYTES % 64 == 0, "the frame's layout holds below a 64-byte boundary");
 
