@@ -19,7 +19,7 @@ FILE_SCENARIOS = ("files", "existing-files", "watches", "mappings")
 OTHER_SCENARIOS = ("proc", "fork", "exec", "threads", "signals", "namespaces", "system-v", "pipes", "unix-sockets",
                    "loopback", "epoll", "terminal")
 SHORTAGE_WORDS = "(?i)memory|allocate|open files|space|temporarily unavailable|shared libraries|cannot resolve"
-MAX_TRIALS_ON_EXISTING_FILES = 250
+MAX_TRIALS_ON_EXISTING_FILES = 500
 
 libc = ctypes.CDLL(None, use_errno=True)
 

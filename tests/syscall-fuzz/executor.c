@@ -6,6 +6,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -36,6 +37,7 @@
 /* A lane that has not returned is looked at this often, to see whether it has blocked. */
 #define LOOK_INTERVAL_NS 300000
 #define MAX_LOOKS 16
+#define TRACER_PATIENCE_MS 100
 
 enum manner {
 	MANNER_WAIT,      /* until it has returned or seems blocked */
@@ -220,6 +222,27 @@ static void *shared_map(void *address, size_t length)
 	return map;
 }
 
+static bool is_stopped_by_tracer(pid_t process)
+{
+	char text[64];
+	snprintf(text, sizeof text, "/proc/%d/stat", process);
+	const int file = open(text, O_RDONLY);
+	const ssize_t length = read(file, text, sizeof text);
+	close(file);
+	return length > 0 && memmem(text, length, ") t ", 4);
+}
+
+/* A program that traces its director can hold it for ever, as on Linux. Any other hang is a finding. */
+static int director_await(pid_t director)
+{
+	struct pollfd ended = {.fd = syscall(SYS_pidfd_open, director, 0), .events = POLLIN};
+	while (ended.fd >= 0 && poll(&ended, 1, TRACER_PATIENCE_MS) == 0)
+		if (is_stopped_by_tracer(director))
+			kill(director, SIGKILL);
+	close(ended.fd);
+	return waitpid(director, NULL, 0);
+}
+
 int main(void)
 {
 	struct utsname system;
@@ -237,7 +260,7 @@ int main(void)
 		                0, 0, 0, 0);
 		if (director == 0)
 			director_run();
-		if (director < 0 || waitpid(director, NULL, 0) < 0 || write(STDOUT_FILENO, ".", 1) != 1)
+		if (director < 0 || director_await(director) < 0 || write(STDOUT_FILENO, ".", 1) != 1)
 			err(1, "cannot run a program");
 		syscall(SYS_fail_allocation, 0);
 		munmap(board, sizeof *board);
