@@ -16,13 +16,17 @@ bool advice_is_known(int32_t advice)
 	       (advice >= LX_MADV_HUGEPAGE && advice <= LX_MADV_DONTNEED_LOCKED);
 }
 
+static bool advice_discards(int32_t advice)
+{
+	return advice == LX_MADV_DONTNEED || advice == LX_MADV_DONTNEED_LOCKED || advice == LX_MADV_FREE;
+}
+
 /* A sealed region may lose its contents only if its owner could overwrite them anyway. */
 static bool seal_forbids(const struct region *region, int32_t advice)
 {
-	const bool discards = advice == LX_MADV_DONTNEED || advice == LX_MADV_DONTNEED_LOCKED ||
-	                      advice == LX_MADV_FREE || advice == LX_MADV_REMOVE ||
-	                      advice == LX_MADV_DONTFORK || advice == LX_MADV_WIPEONFORK;
-	return discards && region_has(region, REGION_SEALED) && !region_has(region, REGION_SHARED) &&
+	const bool loses = advice_discards(advice) || advice == LX_MADV_REMOVE ||
+	                   advice == LX_MADV_DONTFORK || advice == LX_MADV_WIPEONFORK;
+	return loses && region_has(region, REGION_SEALED) && !region_has(region, REGION_SHARED) &&
 	       !(region->attributes.protection & LX_PROT_WRITE);
 }
 
@@ -56,13 +60,6 @@ static int advise_part(const struct mm_editor *editor, const struct region *regi
 	const bool anonymous = !region->attributes.object;
 	const bool locked = region_has(region, REGION_LOCKED);
 	switch (advice) {
-	case LX_MADV_FREE:
-	case LX_MADV_DONTNEED:
-	case LX_MADV_DONTNEED_LOCKED:
-		if ((locked && advice != LX_MADV_DONTNEED_LOCKED) || (advice == LX_MADV_FREE && !anonymous))
-			return -EINVAL;
-		rewrite_withdraw(editor, part);
-		return platform_advise(editor->thread, range_for_platform(part), ADVICE_DISCARD);
 	case LX_MADV_DONTFORK:
 		return change_inheritance(editor, part, REGION_OMIT_ON_FORK, true);
 	case LX_MADV_DOFORK:
@@ -151,6 +148,44 @@ static int remove_pages(const struct mm *mm, struct range range)
 	return walk.met_hole ? -ENOMEM : 0;
 }
 
+static int discard_check(const struct region *region, int32_t advice)
+{
+	if (seal_forbids(region, advice))
+		return -EPERM;
+	if (region_has(region, REGION_LOCKED) && advice != LX_MADV_DONTNEED_LOCKED)
+		return -EINVAL;
+	return advice == LX_MADV_FREE && region->attributes.object ? -EINVAL : 0;
+}
+
+static int run_discard(const struct mm_editor *editor, struct range run)
+{
+	if (run.start == run.end)
+		return 0;
+	rewrite_withdraw(editor, run);
+	return platform_advise(editor->thread, range_for_platform(run), ADVICE_DISCARD);
+}
+
+/* Neighbours take one host call: each thread that ends discards its stack together with the guard page. */
+static int discard_pages(const struct mm_editor *editor, struct range range, int32_t advice)
+{
+	struct part_walk walk = {.rest = range};
+	struct range run = {0};
+	int refusal = 0;
+	for (const struct region *region; (region = walk_next(editor->mm, &walk));) {
+		refusal = discard_check(region, advice);
+		if (refusal < 0)
+			break;
+		if (walk.part.start != run.end) {
+			TRY(run_discard(editor, run));
+			run.start = walk.part.start;
+		}
+		run.end = walk.part.end;
+	}
+	TRY(run_discard(editor, run));
+	TRY(refusal);
+	return walk.met_hole ? -ENOMEM : 0;
+}
+
 int mm_advise(struct task *task, struct range range, int32_t advice)
 {
 	if (advice == LX_MADV_REMOVE)
@@ -158,6 +193,8 @@ int mm_advise(struct task *task, struct range range, int32_t advice)
 
 	const struct mm_editor editor = mm_editor_of(task);
 	FIBER_MUTEX_HOLD(&editor.mm->mutex);
+	if (advice_discards(advice))
+		return discard_pages(&editor, range, advice);
 	struct part_walk walk = {.rest = range};
 	for (const struct region *region; (region = walk_next(editor.mm, &walk));)
 		TRY(seal_forbids(region, advice) ? -EPERM : advise_part(&editor, region, walk.part, advice));

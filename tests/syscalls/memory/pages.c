@@ -33,6 +33,19 @@ TEST(advice_reaches_past_a_hole_and_reports_it)
 	assert_int_equal(pages[2 * PAGE], 0);
 }
 
+TEST(dontneed_discards_every_region_before_one_that_refuses)
+{
+	char *pages = pages_new(6);
+	for (int i = 0; i < 6; i++)
+		pages[i * PAGE] = 1;
+	OK(mprotect(pages + PAGE, PAGE, PROT_READ));
+	OK(munmap(pages + 2 * PAGE, PAGE));
+	OK(mlock(pages + 4 * PAGE, PAGE));
+	FAILS(madvise(pages, 6 * PAGE, MADV_DONTNEED), EINVAL);
+	assert_int_equal(pages[0] + pages[PAGE] + pages[3 * PAGE], 0);
+	assert_int_equal(pages[4 * PAGE] + pages[5 * PAGE], 2);
+}
+
 TEST(fork_omits_and_wipes_as_advised)
 {
 	char *pages = pages_new(3);
