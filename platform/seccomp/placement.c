@@ -7,7 +7,7 @@
 #include "base/timer.h"
 
 /* Threads that sleep more often than this are taking turns. */
-#define TURN_NS (60 * NS_PER_US)
+#define TURN_NS (120 * NS_PER_US)
 
 static LIST_HEAD(, whereabouts) running;
 static unsigned running_count;

@@ -11,16 +11,20 @@
 #include "platform/seccomp/thread.h"
 
 #define MAX_WATCHES 8
-/* The spinner wakes after so many calls, each within QUICK_NS of the one before. */
+/*
+ * The spinner wakes after so many calls, each within QUICK_NS of the one before. This and the times below
+ * leave room for a host with page-table isolation, where a ring takes 15 microseconds and the making of a
+ * file 60: where they are too short, spinning starts and stops all the time and is worse than none.
+ */
 #define STREAK_TO_WAKE 16
-#define QUICK_NS (40 * NS_PER_US)
+#define QUICK_NS (100 * NS_PER_US)
 /*
  * How long the spinner waits for a call, the same while a thread waits for its turn, and a stub for an
  * answer.
  */
-#define IDLE_NS (80 * NS_PER_US)
-#define IDLE_IN_TURNS_NS (30 * NS_PER_US)
-#define STUB_PATIENCE_NS (50 * NS_PER_US)
+#define IDLE_NS (200 * NS_PER_US)
+#define IDLE_IN_TURNS_NS (75 * NS_PER_US)
+#define STUB_PATIENCE_NS (150 * NS_PER_US)
 #define POLLS_PER_CLOCK_READING 32
 /* Waking the spinner has paid off after so many calls. */
 #define CALLS_TO_PAY_OFF 16
@@ -29,7 +33,7 @@
 
 #define TURN_NS (300 * NS_PER_US)
 /* Threads take turns if they typically run for less than about what a ring costs. */
-#define BRIEF_RUN_TICKS 15000
+#define BRIEF_RUN_TICKS 20000
 #define LONGEST_SAMPLE_TICKS 100000
 #define SAMPLE_WEIGHT 16
 
