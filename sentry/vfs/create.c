@@ -182,10 +182,14 @@ int path_remove(struct task *task, int directory_fd, const char *name, uint32_t 
 	if (mount_covers(task->namespaces->mount, victim))
 		return -EBUSY;
 
+	const uint64_t stamp =
+	        parent->operations->present_stamp ? parent->operations->present_stamp(parent) : 0;
 	TRY(parent->operations->remove(parent, walk.name, victim->inode));
-	parent->names_version++;
+	const uint64_t version = ++parent->names_version;
 	mount_detach_all_on(victim);
 	dentry_remove(victim);
+	if (stamp && version == parent->names_version)
+		dentry_cache_miss(walk.at.dentry, walk.name, stamp);
 	event_removed(parent, walk.name, victim->inode);
 	return 0;
 }

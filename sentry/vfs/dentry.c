@@ -357,6 +357,13 @@ int dentry_set(struct dentry *parent, const char *name, struct inode *inode, str
 	return 0;
 }
 
+void dentry_cache_miss(struct dentry *parent, const char *name, uint64_t stamp)
+{
+	OWNED(dentry) *miss = NULL;
+	if (dentry_set(parent, name, NULL, &miss) == 0)
+		miss->stamp = stamp;
+}
+
 /* A mountpoint stays whatever becomes of the file beneath it, or what it hides would show. */
 static bool dentry_still_holds(struct dentry *dentry, struct lookup *lookup)
 {

@@ -120,6 +120,8 @@ struct inode_operations {
 	 * cache below the name survives if that finds the same inode. NULL: only the VFS changes names.
 	 */
 	bool (*revalidate)(struct inode *directory, struct lookup *lookup, struct inode *cached);
+	/* Optional. The stamp of this moment, with which a name about to be removed is cached as a miss. */
+	uint64_t (*present_stamp)(struct inode *directory);
 	/* `name` is NULL for O_TMPFILE, which gives -EOPNOTSUPP where it cannot be done. */
 	int (*create)(struct inode *directory, const char *name, const struct inode_creation *creation,
 	              struct inode **out);

@@ -13,6 +13,8 @@ MUST_CHECK int dentry_new_hidden(struct dentry *parent, const char *name, struct
 
 /* Records that `name` leads to `inode`, or to nothing, in place of whatever was cached. */
 MUST_CHECK int dentry_set(struct dentry *parent, const char *name, struct inode *inode, struct dentry **out);
+/* As dentry_set, for a miss with this stamp. Does nothing if memory is short. */
+void dentry_cache_miss(struct dentry *parent, const char *name, uint64_t stamp);
 /* Records that the name is deleted. The caller holds a reference, as for the next two. */
 void dentry_remove(struct dentry *dentry);
 /* Makes room for a new name, so that a move to it needs no memory. */

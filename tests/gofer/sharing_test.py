@@ -100,6 +100,16 @@ class Coherence(Sandbox):
         os.symlink("second", "d/f")
         self.expect("os.readlink('d/f')", "second")
 
+    def test_a_name_removed_inside_comes_back_from_either_side(self):
+        write("lock", "first")
+        self.warm()
+        for content in ("second", "third"):
+            self.expect("os.unlink('lock')", None)
+            write("lock", content)
+            self.expect("text('lock')", content)
+            self.expect("os.unlink('lock'), os.path.exists('lock'), write('lock', 'own'), text('lock')",
+                        (None, False, None, "own"))
+
     def test_attributes(self):
         os.mkdir("d")
         write("d/f", "one")

@@ -16,6 +16,7 @@ const struct inode_operations gofer_inode_operations = {
         .open = gofer_open,
         .lookup = gofer_lookup,
         .revalidate = gofer_revalidate,
+        .present_stamp = gofer_present_stamp,
         .create = gofer_create,
         .link = gofer_link,
         .remove = gofer_remove,

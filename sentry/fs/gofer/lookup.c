@@ -238,6 +238,11 @@ bool gofer_revalidate(struct inode *directory, struct lookup *lookup, struct ino
 	       strcmp(node->name, lookup->name) == 0;
 }
 
+uint64_t gofer_present_stamp(struct inode *directory)
+{
+	return coherence_stamp(gofer_client_of(gofer_inode_of(directory)));
+}
+
 int gofer_read_link(struct inode *inode, struct text *target)
 {
 	struct gofer_inode *node = gofer_inode_of(inode);

@@ -9,4 +9,5 @@ void lookahead_clear(struct gofer_client *client);
 /* Inode operations. */
 MUST_CHECK int gofer_lookup(struct inode *directory, struct lookup *lookup, struct inode **out);
 bool gofer_revalidate(struct inode *directory, struct lookup *lookup, struct inode *cached);
+uint64_t gofer_present_stamp(struct inode *directory);
 MUST_CHECK int gofer_read_link(struct inode *inode, struct text *target);
