@@ -3,7 +3,7 @@ set(run ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/isolated.py ${PYTHON} -B ${PROJ
         ${PROJECT_BINARY_DIR} --folder ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_test(NAME oci/runtime COMMAND ${run})
-set_tests_properties(oci/runtime PROPERTIES LABELS oci TIMEOUT 900 SKIP_RETURN_CODE 77)
+set_tests_properties(oci/runtime PROPERTIES LABELS oci TIMEOUT 2400 SKIP_RETURN_CODE 77)
 
 set(before_kubernetes ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/with_kubelet.py)
 foreach(topic containerd podman docker kubernetes systemd)

@@ -75,17 +75,20 @@ class Killed(bundles.RuntimeTest):
         if verb == "start":
             self.ok(*flags, "create", *bundle, "box", **self.quiet)
         words = [*self.runtime, *flags, verb, *([] if verb == "start" else bundle), "box"]
-        command = self.background(["sh", "-c", 'read go; exec "$@"', "sh", *words], stdin=subprocess.PIPE, **self.quiet)
+        # A sanitizer's search for leaks fails under a tracer.
+        gated = ["sh", "-c", 'read go; ASAN_OPTIONS=detect_leaks=0 exec "$@"', "sh", *words]
+        command = self.background(gated, stdin=subprocess.PIPE, **self.quiet)
 
         # The tracer's end lets them all go on.
-        with multiprocessing.get_context("fork").Pool(1) as tracer:
+        with multiprocessing.get_context("fork").Pool(1, signal.signal, (signal.SIGTERM, signal.SIG_DFL)) as tracer:
             tracing = tracer.apply_async(trace, (command.pid, command.stdin.fileno(), kind, moment, share))
             outcome = tracing.get(self.patience_s)
         command.stdin.close()
         if deletes_at_once:
             self.ok("delete", "--force", "box")
         status = command.wait(self.patience_s)
-        self.assertTrue(kind or status == 0)
+        if not kind:
+            self.assertEqual(status, 0)
         self.ok("delete", "--force", "box")
 
         self.assertEqual((list(self.states.glob("*")), bundles.cgroups_named("doomed")), ([], []))
