@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "launcher/host_file.h"
 
 /* Holds one processor's entry. Reading them all takes milliseconds on a large host. */
@@ -16,6 +17,28 @@ static bool line_has_key(const char *line, const char *key)
 	return strncmp(line, key, strlen(key)) == 0 && line[strlen(key)] == '\t';
 }
 
+/* These promise calls that the Sentry lacks: ARCH_SET_CPUID, protection keys and shadow stacks. */
+static bool flag_is_withheld(const char *flag, size_t length)
+{
+	static const char *const withheld[] = {" cpuid_fault", " pku", " ospke", " user_shstk"};
+	for (size_t i = 0; i < ARRAY_SIZE(withheld); i++)
+		if (strlen(withheld[i]) == length && memcmp(flag, withheld[i], length) == 0)
+			return true;
+	return false;
+}
+
+/* Each word goes with the space before it. */
+static void flags_append(struct text *cpuinfo, const char *line)
+{
+	while (*line && *line != '\n') {
+		const size_t length = 1 + strcspn(line + 1, " \n");
+		if (!flag_is_withheld(line, length))
+			text_append(cpuinfo, (struct bytes){(const uint8_t *)line, length});
+		line += length;
+	}
+	text_printf(cpuinfo, "\n");
+}
+
 /* The sandbox sees one package of single-threaded cores, each like the host's first. */
 static void entry_append(struct text *cpuinfo, const char *model, uint32_t number, uint32_t cpu_count)
 {
@@ -27,6 +50,8 @@ static void entry_append(struct text *cpuinfo, const char *model, uint32_t numbe
 			text_printf(cpuinfo, "%.*s: %u\n", key_length, line, number);
 		else if (line_has_key(line, "siblings") || line_has_key(line, "cpu cores"))
 			text_printf(cpuinfo, "%.*s: %u\n", key_length, line, cpu_count);
+		else if (line_has_key(line, "flags"))
+			flags_append(cpuinfo, line);
 		else
 			text_printf(cpuinfo, "%.*s\n", length, line);
 		line += length + (line[length] == '\n');

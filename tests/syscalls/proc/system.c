@@ -1,13 +1,16 @@
 /* The files of /proc and /sys that are about the whole machine. */
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -54,6 +57,16 @@ TEST(memory_and_uptime_agree_with_sysinfo)
 	const long total_kib = number_of(text, "MemTotal:");
 	assert_int_equal(total_kib, before.totalram * before.mem_unit / 1024);
 	assert_in_range(number_of(text, "MemAvailable:"), 1, total_kib - 1);
+}
+
+TEST(the_processors_flags_promise_only_calls_that_work)
+{
+	const char *flags = content_of("/proc/cpuinfo");
+	assert_non_null(strstr(flags, " sse2 "));
+	if (strstr(flags, " cpuid_fault"))
+		OK(syscall(SYS_arch_prctl, ARCH_SET_CPUID, 1));
+	if (strstr(flags, " ospke"))
+		OK(pkey_free(OK(pkey_alloc(0, 0))));
 }
 
 TEST(processors_are_counted_alike_everywhere)
