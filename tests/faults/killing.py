@@ -11,6 +11,13 @@ import support
 
 LAUNCHER = "sentry"
 KILLED = 128 + signal.SIGKILL
+CANNOT_EXECUTE = 126
+PF_EXITING = 4
+
+
+def is_exiting(pid):
+    flags = pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6]
+    return int(flags) & PF_EXITING
 
 
 class KillingTest(faults_support.FaultTest):
@@ -22,7 +29,10 @@ class KillingTest(faults_support.FaultTest):
             candidates = [pid for pid, own_name in family if own_name == name]
             try:
                 pid = chance.choice(candidates)
-                return pathlib.Path(f"/proc/{pid}/cgroup").read_text(), os.pidfd_open(pid)
+                cgroups = pathlib.Path(f"/proc/{pid}/cgroup").read_text()
+                # Version 1 of cgroups shows an exiting process in its root.
+                if not is_exiting(pid):
+                    return cgroups, os.pidfd_open(pid)
             except (IndexError, ProcessLookupError, FileNotFoundError):
                 continue
         self.fail(f"there is no {name}")
@@ -53,10 +63,13 @@ class KillingTest(faults_support.FaultTest):
         self.assertNotIn(str(self.top), pathlib.Path("/proc/self/mountinfo").read_text())
         self.assertTrue(self.journal_read(options).startswith(acknowledged + rest))
         self.assertNotRegex(complaints, "internal error|Sanitizer|killed by signal (?!9)")
-        expected = {LAUNCHER: [-signal.SIGKILL], "sentry-stub": [0, KILLED, support.OWN_FAILURE]}
+        expected = {LAUNCHER: [-signal.SIGKILL], "sentry-stub": [0, KILLED, support.OWN_FAILURE, CANNOT_EXECUTE]}
         self.assertIn(process.returncode, expected.get(name, [support.OWN_FAILURE]), complaints)
         if process.returncode == support.OWN_FAILURE:
             self.assertIn("sentry: ", complaints)
+        # The first exec lost its template, which counts as the host's want of memory.
+        if process.returncode == CANNOT_EXECUTE:
+            self.assertIn("cannot execute: Cannot allocate memory", complaints)
 
     def kill_often(self, name, seeds, *options):
         if name == "sentry-stub" and support.Settings.platform == "kvm":
