@@ -13,8 +13,8 @@
 #define MAX_WATCHES 8
 /*
  * The spinner wakes after so many calls, each within QUICK_NS of the one before. This and the times below
- * leave room for a host with page-table isolation, where a ring takes 15 microseconds and the making of a
- * file 60: where they are too short, spinning starts and stops all the time and is worse than none.
+ * leave room for a call that needs the Gofer, on a host with page-table isolation. Where they are too short,
+ * spinning starts and stops all the time and gains nothing.
  */
 #define STREAK_TO_WAKE 16
 #define QUICK_NS (100 * NS_PER_US)

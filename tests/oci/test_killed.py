@@ -79,7 +79,7 @@ class Killed(bundles.RuntimeTest):
         gated = ["sh", "-c", 'read go; ASAN_OPTIONS=detect_leaks=0 exec "$@"', "sh", *words]
         command = self.background(gated, stdin=subprocess.PIPE, **self.quiet)
 
-        # The tracer's end lets them all go on.
+        # The tracer's end lets them all go on. The pool ends it by SIGTERM, which the runner makes an interrupt.
         with multiprocessing.get_context("fork").Pool(1, signal.signal, (signal.SIGTERM, signal.SIG_DFL)) as tracer:
             tracing = tracer.apply_async(trace, (command.pid, command.stdin.fileno(), kind, moment, share))
             outcome = tracing.get(self.patience_s)
